@@ -1,6 +1,6 @@
 //! The checks on arguments that every part of the crate shares.
 
-use ndarray::{ArrayRef1, ArrayRef2, Axis};
+use ndarray::{Array2, ArrayRef1, ArrayRef2, Axis};
 
 use crate::{Error, Float, Result};
 
@@ -34,6 +34,18 @@ pub fn not_negative(name: &'static str, value: f64) -> Result<()> {
 #[inline]
 pub fn fraction(name: &'static str, value: f64) -> Result<()> {
     setting(name, value, (0.0..1.).contains(&value), "0 or more, and below 1")
+}
+
+/// 0 < value < 1
+#[inline]
+pub fn open_fraction(name: &'static str, value: f64) -> Result<()> {
+    setting(name, value, value > 0. && value < 1., "above 0 and below 1")
+}
+
+/// 0 ≤ value ≤ 1
+#[inline]
+pub fn closed_fraction(name: &'static str, value: f64) -> Result<()> {
+    setting(name, value, (0.0..=1.).contains(&value), "from 0 to 1")
 }
 
 #[inline]
@@ -110,10 +122,10 @@ pub fn sample_weights<T: Float>(
 }
 
 /// `rows` × `columns` zeros, if there is that much memory.
-pub fn zeros<T: Clone + Default>(rows: usize, columns: usize) -> Result<ndarray::Array2<T>> {
+pub fn zeros<T: Clone + Default>(rows: usize, columns: usize) -> Result<Array2<T>> {
     let too_large = || Error::TooLarge(format!("a matrix of {rows} by {columns}"));
     let (len, mut values) = (rows.checked_mul(columns).ok_or_else(too_large)?, Vec::new());
     values.try_reserve_exact(len).map_err(|_| too_large())?;
     values.resize(len, T::default());
-    ndarray::Array2::from_shape_vec((rows, columns), values).map_err(|_| too_large())
+    Array2::from_shape_vec((rows, columns), values).map_err(|_| too_large())
 }

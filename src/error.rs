@@ -115,6 +115,11 @@ impl Error {
     }
 }
 
+/// Says of an error that it is in the validation data, which a run may not have.
+pub(crate) fn in_validation<T>(result: Option<Result<T>>) -> Result<Option<T>> {
+    result.transpose().map_err(|error| Error::Validation(Box::new(error)))
+}
+
 /// Runs `work`, and names `path` in its error.
 #[allow(dead_code, reason = "only some features touch files")]
 pub(crate) fn in_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -53,9 +53,7 @@ impl Loss {
         };
         match (self, output) {
             (Self::Huber(delta), _) => check::positive("Huber delta", delta),
-            (Self::Quantile(q), _) => {
-                check::setting("quantile", q, q > 0. && q < 1., "above 0 and below 1")
-            }
+            (Self::Quantile(q), _) => check::open_fraction("quantile", q),
             (Self::CrossEntropy, _) if units == 1 => Err(Error::Incompatible(
                 "CrossEntropy of one output is constant: use two outputs, or BinaryCrossEntropy"
                     .into(),

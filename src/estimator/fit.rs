@@ -5,7 +5,7 @@ use ndarray::{ArrayRef1, ArrayRef2};
 use super::training::Networks;
 use crate::train::Callback;
 use crate::train::epochs::Run;
-use crate::{Control, Epoch, Error, Float, Network, Observer, Result, check};
+use crate::{Control, Epoch, Float, Network, Observer, Result, check};
 
 /// A fit of an estimator that has not started, from a builder's `prepare`.
 ///
@@ -76,9 +76,4 @@ impl<'a, B, T: Float, Y: ?Sized> EstimatorFit<'a, B, T, Y> {
         check::sample_weights(weights, self.x.nrows())?;
         super::rows::normalized(weights.iter().map(|weight| weight.wide())).map(Some)
     }
-}
-
-/// Says that an error is in the validation data.
-pub fn in_validation<V>(result: Option<Result<V>>) -> Result<Option<V>> {
-    result.transpose().map_err(|error| Error::Validation(Box::new(error)))
 }

@@ -160,7 +160,7 @@ impl<T: Float> Network<T> {
     /// # Errors
     /// If the layers differ in number or size, or `share` is not from 0 to 1.
     pub fn move_towards(&mut self, other: &Self, share: f64) -> Result<()> {
-        check::setting("share", share, (0.0..=1.).contains(&share), "from 0 to 1")?;
+        check::closed_fraction("share", share)?;
         check::count("layers in the other network", other.layers.len(), self.layers.len())?;
         check::count("inputs of the other network", other.inputs(), self.inputs())?;
         for (own, other) in self.layers.iter().zip(&other.layers) {

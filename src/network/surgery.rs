@@ -110,7 +110,7 @@ impl<T: Float> Network<T> {
 }
 
 fn prune<T: Float>(layers: &mut [Layer<T>], share: f64) -> Result<usize> {
-    check::setting("share to prune", share, (0.0..=1.).contains(&share), "from 0 to 1")?;
+    check::closed_fraction("share to prune", share)?;
     let mut connections: Vec<_> = layers.iter().map(Layer::connections).collect();
     let total: usize = connections.iter().map(|kept| kept.len()).sum();
     let mut present = Vec::with_capacity(total);

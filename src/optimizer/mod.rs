@@ -186,12 +186,8 @@ impl Optimizer {
         match *self {
             Self::Sgd(Sgd { momentum, nesterov, .. }) => {
                 check::fraction("momentum", momentum)?;
-                check::setting(
-                    "momentum",
-                    momentum,
-                    momentum > 0. || !nesterov,
-                    "above 0 for Nesterov's method",
-                )
+                let usable = momentum > 0. || !nesterov;
+                check::setting("momentum", momentum, usable, "above 0 for Nesterov's method")
             }
             Self::Adam(adam) => {
                 check::fraction("beta1", adam.betas.0)?;
@@ -208,25 +204,13 @@ impl Optimizer {
                 step_limits: (smallest, largest),
                 ..
             }) => {
-                check::setting(
-                    "shrink factor",
-                    shrink,
-                    shrink > 0. && shrink < 1.,
-                    "above 0 and below 1",
-                )?;
-                check::setting(
-                    "grow factor",
-                    grow,
-                    grow > 1. && grow.is_finite(),
-                    "a finite number above 1",
-                )?;
+                check::open_fraction("shrink factor", shrink)?;
+                let grows = grow > 1. && grow.is_finite();
+                check::setting("grow factor", grow, grows, "a finite number above 1")?;
                 check::positive("smallest step", smallest)?;
-                check::setting(
-                    "largest step",
-                    largest,
-                    largest >= smallest && largest.is_finite(),
-                    "finite, and at least the smallest step",
-                )
+                let wanted = "finite, and at least the smallest step";
+                let ordered = largest >= smallest && largest.is_finite();
+                check::setting("largest step", largest, ordered, wanted)
             }
         }
     }

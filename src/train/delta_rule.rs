@@ -1,13 +1,13 @@
 //! The delta rule: gradient descent on one layer.
 
-use ndarray::ArrayRef2;
 use serde::{Deserialize, Serialize};
 
 use super::epochs::{Aim, Outcome, StopRules, stop_setters};
+use super::fit_methods;
 use super::rule::{Basics, Example, Examples, rule_setters, unless_diverged};
 use crate::kernel::Parameters;
 use crate::version::Version;
-use crate::{Error, Fit, Float, History, Layer, Result, SingleLayer, Targets, check};
+use crate::{Error, Fit, Float, History, Layer, Result, SingleLayer, check};
 
 /// The delta rule, w += η (d − y) f′(s) x, for an [`Adaline`](crate::Adaline), a
 /// [`SigmoidNeuron`](crate::SigmoidNeuron) or a whole [`Layer`].
@@ -56,28 +56,11 @@ impl DeltaRule {
     stop_setters!(100);
     rule_setters!();
 
-    /// Trains `model` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// If the data is empty, not finite or of the wrong shape; if a setting is invalid; if the
-    /// activation is a threshold or a softmax; or if training [diverges](Error::Diverged).
-    pub fn fit<'a, T: Float>(
-        &'a mut self,
-        model: &'a mut impl SingleLayer<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(model, x, y).run()
-    }
-
-    /// As [`fit`](Self::fit), but lets you add observers first.
-    pub fn prepare<'a, T: Float, M: SingleLayer<T>>(
-        &'a mut self,
-        model: &'a mut M,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Fit<'a, Self, M, T> {
-        Fit::new(self, model, x, Some(y.into()))
+    fit_methods! {
+        /// # Errors
+        /// If the data is empty, not finite or of the wrong shape; if a setting is invalid; if the
+        /// activation is a threshold or a softmax; or if training [diverges](Error::Diverged).
+        <T: Float, M: SingleLayer<T>> model: M
     }
 
     fn epoch<T: Float>(&mut self, layer: &mut Layer<T>, examples: &mut Examples<T>) -> f64 {
@@ -103,13 +86,10 @@ impl DeltaRule {
                 }
             }
             if let Some(pending) = &mut pending {
-                let changes = pending.values.iter_mut().map(std::mem::take);
-                layer
-                    .parameters
-                    .values
-                    .iter_mut()
-                    .zip(changes)
-                    .for_each(|(weight, change)| *weight += change);
+                for (weight, change) in layer.parameters.values.iter_mut().zip(&mut *pending.values)
+                {
+                    *weight += std::mem::take(change);
+                }
                 layer.enforce_mask();
             }
         }

@@ -177,7 +177,9 @@ impl<R, M: Clone> Run<'_, R, M> {
             if let Some(loss) = validation_loss {
                 if history.best_validation_loss().is_none_or(|best| loss < best) {
                     history.best_epoch = Some(history.epochs());
-                    rules.patience.map(|_| keep(&mut self.best, model));
+                    if rules.patience.is_some() {
+                        keep(&mut self.best, model);
+                    }
                 }
                 history.validation_losses.push(loss);
             }

@@ -4,6 +4,7 @@ use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::epochs::Run;
 use super::observer::{Callback, Control, Epoch, Observer};
+use crate::error::in_validation;
 use crate::kernel::Job;
 use crate::{Float, Loss, Network, Result, Targets, check};
 
@@ -75,17 +76,41 @@ impl<'a, R, T: Float> Fit<'a, R, Network<T>, T> {
 
     /// The checked training data and validation data.
     pub(crate) fn jobs(&self, loss: Loss) -> Result<(Job<'a, T>, Option<Job<'a, T>>)> {
-        let mut job = self.model.job(
-            self.x,
-            self.y.expect("networks are prepared with targets"),
-            Some(loss),
-        )?;
+        let y = self.y.expect("networks are prepared with targets");
+        let mut job = self.model.job(self.x, y, Some(loss))?;
         job.weights =
             self.weights.map(|weights| check::sample_weights(weights, job.rows())).transpose()?;
         let validation = self.validation.map(|(x, y)| self.model.job(x, y, Some(loss)));
-        Ok((
-            job,
-            validation.transpose().map_err(|error| crate::Error::Validation(Box::new(error)))?,
-        ))
+        Ok((job, in_validation(validation)?))
     }
 }
+
+/// The `fit` and `prepare` of a trainer that learns from targets. It takes the errors of `fit`,
+/// the methods' type parameters, and the model's name and type.
+macro_rules! fit_methods {
+    ($(#[$doc:meta])* <$($parameter:ident: $bound:path),*> $model:ident: $type:ty) => {
+        #[doc = concat!("Trains `", stringify!($model), "` on the rows of `x` and their targets `y`.")]
+        ///
+        $(#[$doc])*
+        pub fn fit<'a, $($parameter: $bound),*>(
+            &'a mut self,
+            $model: &'a mut $type,
+            x: &'a ndarray::ArrayRef2<T>,
+            y: impl Into<crate::Targets<'a, T>>,
+        ) -> crate::Result<crate::History> {
+            self.prepare($model, x, y).run()
+        }
+
+        /// As [`fit`](Self::fit), but lets you add to the run first: observers, and for a
+        /// [`Network`](crate::Network) sample weights or validation data.
+        pub fn prepare<'a, $($parameter: $bound),*>(
+            &'a mut self,
+            $model: &'a mut $type,
+            x: &'a ndarray::ArrayRef2<T>,
+            y: impl Into<crate::Targets<'a, T>>,
+        ) -> crate::Fit<'a, Self, $type, T> {
+            crate::Fit::new(self, $model, x, Some(y.into()))
+        }
+    };
+}
+pub(crate) use fit_methods;

@@ -8,11 +8,13 @@ mod hebb_rule;
 mod observer;
 mod perceptron_rule;
 mod rule;
+mod sizes;
 mod solver;
 
 pub use backprop::Backprop;
 pub use delta_rule::DeltaRule;
 pub use fit::Fit;
+pub(crate) use fit::fit_methods;
 pub use hebb_rule::HebbRule;
 pub(crate) use observer::Callback;
 pub use observer::{Control, Epoch, Observer};

@@ -4,9 +4,10 @@ use ndarray::{Array2, ArrayRef2, Axis, Zip};
 use serde::{Deserialize, Serialize};
 
 use super::epochs::{Aim, Outcome, StopRules, stop_setters};
+use super::fit_methods;
 use super::rule::{Basics, Example, Examples, rule_setters, unless_diverged};
 use crate::version::Version;
-use crate::{Activation, Error, Fit, Float, History, Layer, Result, SingleLayer, Targets, check};
+use crate::{Activation, Error, Fit, Float, History, Layer, Result, SingleLayer, check};
 
 /// How often in an epoch, at most, the pocket scores the weights on all the rows.
 const POCKET_CHECKS: usize = 256;
@@ -60,28 +61,11 @@ impl PerceptronRule {
     stop_setters!(1000);
     rule_setters!();
 
-    /// Trains `model` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// If the data is empty, not finite or of the wrong shape; if a target is not one of the
-    /// neuron's two outputs; if a setting is invalid; or if the activation is not a threshold.
-    pub fn fit<'a, T: Float>(
-        &'a mut self,
-        model: &'a mut impl SingleLayer<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(model, x, y).run()
-    }
-
-    /// As [`fit`](Self::fit), but lets you add observers first.
-    pub fn prepare<'a, T: Float, M: SingleLayer<T>>(
-        &'a mut self,
-        model: &'a mut M,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Fit<'a, Self, M, T> {
-        Fit::new(self, model, x, Some(y.into()))
+    fit_methods! {
+        /// # Errors
+        /// If the data is empty, not finite or of the wrong shape; if a target is not one of the
+        /// neuron's two outputs; if a setting is invalid; or if the activation is not a threshold.
+        <T: Float, M: SingleLayer<T>> model: M
     }
 
     /// Returns the share of rows with a mistake.

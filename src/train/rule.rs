@@ -1,6 +1,5 @@
 //! What the single-layer rules share: their common settings, and showing a layer one example.
 
-use ndarray::ArrayRef2;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::{Buffer, Grid, Order, Source, padded};
@@ -73,7 +72,7 @@ pub struct Examples<'a, T> {
     inputs: Buffer<T>,
     targets: Vec<T>,
     outputs: Buffer<T>,
-    slopes: Buffer<T>,
+    derivatives: Buffer<T>,
 }
 
 /// A row, and what each neuron makes of it.
@@ -90,7 +89,7 @@ pub struct Example<'a, T> {
 impl<'a, T: Float> Examples<'a, T> {
     /// Checks a run's model, data and common settings.
     pub fn of<R, M: SingleLayer<T>>(fit: &Fit<'a, R, M, T>, basics: &Basics) -> Result<Self> {
-        let (layer, x): (_, &ArrayRef2<T>) = (fit.model.as_layer(), fit.x);
+        let (layer, x) = (fit.model.as_layer(), fit.x);
         fit.model.untrainable().map_or(Ok(()), |reason| Err(Error::Incompatible(reason.into())))?;
         layer.check_usable()?;
         check::positive("learning rate", basics.rate)?;
@@ -103,7 +102,7 @@ impl<'a, T: Float> Examples<'a, T> {
             inputs: line(layer.inputs()),
             targets: vec![T::zero(); layer.outputs()],
             outputs: line(layer.outputs()),
-            slopes: line(layer.outputs()),
+            derivatives: line(layer.outputs()),
         })
     }
 
@@ -114,9 +113,9 @@ impl<'a, T: Float> Examples<'a, T> {
     #[inline]
     pub fn show(&mut self, layer: &Layer<T>, row: usize) -> Example<'_, T> {
         T::kernels().gather(&self.x, &[row], &mut self.inputs, padded::<T>(layer.inputs()));
-        T::kernels().respond(layer, &self.inputs, &mut self.outputs, &mut self.slopes);
+        T::kernels().respond(layer, &self.inputs, &mut self.outputs, &mut self.derivatives);
         if let Some(slopes) = &layer.slopes {
-            self.slopes
+            self.derivatives
                 .iter_mut()
                 .zip(&**slopes)
                 .for_each(|(derivative, &slope)| *derivative *= slope);
@@ -125,7 +124,12 @@ impl<'a, T: Float> Examples<'a, T> {
             y.write_row(row, &mut self.targets);
         }
         let (x, outputs) = (&self.inputs[..layer.inputs()], &self.outputs[..layer.outputs()]);
-        Example { x, targets: &self.targets, outputs, derivatives: &self.slopes[..layer.outputs()] }
+        Example {
+            x,
+            targets: &self.targets,
+            outputs,
+            derivatives: &self.derivatives[..layer.outputs()],
+        }
     }
 }
 

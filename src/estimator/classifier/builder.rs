@@ -6,7 +6,8 @@ use ndarray::ArrayRef2;
 use serde::{Deserialize, Serialize};
 
 use super::{Classifier, calibrate, examples, indices};
-use crate::estimator::fit::{EstimatorFit, in_validation};
+use crate::error::in_validation;
+use crate::estimator::fit::EstimatorFit;
 use crate::estimator::rows::{counted, paired};
 use crate::estimator::settings::{Settings, optional_setters, shared_setters};
 use crate::estimator::training::{Data, train};

@@ -6,8 +6,9 @@ use ndarray::{ArrayRef, ArrayRef2, Dimension, Ix1};
 use serde::{Deserialize, Serialize};
 
 use super::{Regressor, calibrate, checked_pair, scaled};
+use crate::error::in_validation;
 use crate::estimator::column::Column;
-use crate::estimator::fit::{EstimatorFit, in_validation};
+use crate::estimator::fit::EstimatorFit;
 use crate::estimator::rows::{Examples, counted};
 use crate::estimator::settings::{Settings, optional_setters, shared_setters};
 use crate::estimator::training::{Data, train};

@@ -105,12 +105,7 @@ impl<D: Dimension> Regressor<D> {
         coverage: f64,
     ) -> Result<(Array<T, D>, Array<T, D>)> {
         let Ensemble { misses, scales, .. } = &self.ensemble;
-        check::setting(
-            "coverage",
-            coverage,
-            coverage > 0. && coverage < 1.,
-            "above 0 and below 1",
-        )?;
+        check::open_fraction("coverage", coverage)?;
         let held = misses.first().map_or(0, Vec::len);
         // Round-off must not lift a whole number, such as 0.55 × 100, to the next.
         let rank = (coverage * (held + 1) as f64 * (1. - 1e-12)).ceil() as usize;

@@ -1,7 +1,7 @@
 //! The trainers that use curvature. Each epoch is one step on all the rows, and only downhill.
 
-/// What both solvers offer, given their fields `l2` and `threads`.
-macro_rules! solver_methods {
+/// The setters of both solvers' fields `l2` and `threads`.
+macro_rules! solver_setters {
     () => {
         /// Adds ½ λ Σ w² over weights and biases to the loss that is minimised, but not to the one
         /// that is reported. Default: 0.
@@ -15,16 +15,6 @@ macro_rules! solver_methods {
         pub fn threads(mut self, limit: usize) -> Self {
             self.threads = Some(limit);
             self
-        }
-
-        /// As [`fit`](Self::fit), but lets you add sample weights, validation data or observers first.
-        pub fn prepare<'a, T: Float>(
-            &'a mut self,
-            net: &'a mut Network<T>,
-            x: &'a ArrayRef2<T>,
-            y: impl Into<Targets<'a, T>>,
-        ) -> Fit<'a, Self, Network<T>, T> {
-            Fit::new(self, net, x, Some(y.into()))
         }
     };
 }

@@ -1,12 +1,11 @@
 //! What both solvers start from: checked data, and the network as a point with a gradient.
 
 use ndarray::{Array1, ArrayRef1};
-use serde::{Deserialize, Serialize};
 
 use crate::kernel::{Batch, Job, Scratch};
 use crate::network::flatten;
 use crate::train::epochs::Outcome;
-use crate::{Error, Fit, Float, Layer, Loss, Network, Result, check};
+use crate::{Fit, Float, Loss, Network, Result, check};
 
 pub struct Problem<'a, T: Float> {
     pub job: Job<'a, T>,
@@ -76,26 +75,4 @@ pub fn gradient<T: Float>(
 /// ½ λ Σ w², which is 0 without a penalty even if the sum overflows.
 pub fn penalty(l2: f64, parameters: &ArrayRef1<f64>) -> f64 {
     if l2 == 0. { 0. } else { 0.5 * l2 * parameters.dot(parameters) }
-}
-
-/// The inputs, then each layer's outputs, of the network that a trainer's state belongs to. Empty
-/// before the first run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Sizes(Vec<usize>);
-
-impl Sizes {
-    /// Refuses a network of another shape than the first.
-    pub fn claim<T: Float>(&mut self, net: &Network<T>) -> Result<()> {
-        let outputs = net.layers().iter().map(Layer::outputs);
-        let found: Vec<_> = std::iter::once(net.inputs()).chain(outputs).collect();
-        if !self.0.is_empty() && self.0 != found {
-            return Err(Error::Incompatible(format!(
-                "this trainer holds the state of a network of sizes {:?}, found {found:?}: reset it first",
-                self.0
-            )));
-        }
-        self.0 = found;
-        Ok(())
-    }
 }

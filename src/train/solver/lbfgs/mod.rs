@@ -3,15 +3,17 @@
 mod line_search;
 mod steps;
 
-use ndarray::{Array1, ArrayRef2};
+use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use self::line_search::Probe;
 use self::steps::Steps;
-use super::problem::{Problem, Sizes, parameters_of, penalty};
+use super::problem::{Problem, parameters_of, penalty};
 use crate::train::epochs::{Aim, StopRules, stop_setters};
+use crate::train::fit_methods;
+use crate::train::sizes::Sizes;
 use crate::version::Version;
-use crate::{Fit, Float, History, Loss, Network, Result, Targets, check};
+use crate::{Fit, Float, History, Loss, Network, Result, check};
 
 /// Trains a [`Network`] by limited-memory BFGS, on any loss. There is no learning rate to choose.
 ///
@@ -81,23 +83,16 @@ impl Lbfgs {
     }
 
     stop_setters!(1000, patience);
-    solver_methods!();
+    solver_setters!();
 
-    /// Trains `net` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
-    /// - If a setting is invalid, the loss does not suit the output layer, or a layer is `Step` or
-    ///   `Sign`.
-    /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
-    /// - If the loss or its gradient [overflows](crate::Error::Diverged) at the first weights.
-    pub fn fit<'a, T: Float>(
-        &'a mut self,
-        net: &'a mut Network<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(net, x, y).run()
+    fit_methods! {
+        /// # Errors
+        /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
+        /// - If a setting is invalid, the loss does not suit the output layer, or a layer is `Step` or
+        ///   `Sign`.
+        /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
+        /// - If the loss or its gradient [overflows](crate::Error::Diverged) at the first weights.
+        <T: Float> net: Network<T>
     }
 
     /// Forgets all training, so that it can start on another network. Settings stay.

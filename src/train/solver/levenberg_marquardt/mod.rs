@@ -5,14 +5,15 @@
 mod residuals;
 mod step;
 
-use ndarray::ArrayRef2;
 use serde::{Deserialize, Serialize};
 
 use self::step::Solver;
-use super::problem::{Problem, Sizes};
+use super::problem::Problem;
 use crate::train::epochs::{Aim, StopRules, stop_setters};
+use crate::train::fit_methods;
+use crate::train::sizes::Sizes;
 use crate::version::Version;
-use crate::{Error, Fit, Float, History, Loss, Network, Result, Targets, check};
+use crate::{Error, Fit, Float, History, Loss, Network, Result, check};
 
 /// Trains a small [`Network`] to a precise fit. Its loss is the mean squared error.
 ///
@@ -103,23 +104,16 @@ impl LevenbergMarquardt {
     }
 
     stop_setters!(1000, patience);
-    solver_methods!();
+    solver_setters!();
 
-    /// Trains `net` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
-    /// - If a setting is invalid, or a layer is `Step` or `Sign`.
-    /// - If the network has [over 8,192 parameters](Error::TooLarge).
-    /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
-    /// - If the errors or their derivatives [overflow](Error::Diverged).
-    pub fn fit<'a, T: Float>(
-        &'a mut self,
-        net: &'a mut Network<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(net, x, y).run()
+    fit_methods! {
+        /// # Errors
+        /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
+        /// - If a setting is invalid, or a layer is `Step` or `Sign`.
+        /// - If the network has [over 8,192 parameters](Error::TooLarge).
+        /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
+        /// - If the errors or their derivatives [overflow](Error::Diverged).
+        <T: Float> net: Network<T>
     }
 
     /// γ: how many parameters the data determines, rather than the penalty. If it is close to the
