@@ -59,6 +59,7 @@ ACCEPTED = {
     "steep": ("N,3", "a = Sub(x, k0_3) b = Mul(a, k100) y = Softplus(b)", 13),
     "bare_classifier": ("N,1", "a = Sub(x, k0_3) b = Mul(a, k100) p = Sigmoid(b) q = Sub(k1, p) "
                         "y = Concat<axis=1>(q, p)", 13),
+    "clip_at_zero": ("N,3", "y = Clip(x, k0)", 13),
 }  # fmt: skip
 
 REFUSED = {
@@ -73,6 +74,8 @@ REFUSED = {
     "strict_threshold": ("N,3", "t = Greater(x, k0) y = Cast<to=1>(t)", 13, "(Greater)"),
     "early_softplus": ("N,3", "a = Softplus(x) b = Greater(x, k2) y = Where(b, x, a)", 13, "Where"),
     "tanh_gelu": ("N,3", 'y = Gelu<approximate="tanh">(x)', 20, "exact Gelu"),
+    "relu_6": ("N,3", "y = Clip(x, k0, k6)", 13, "no upper limit"),
+    "clip_at_one": ("N,3", "y = Clip<min=1.0>(x)", 9, "Clip from 0"),
     "own_slopes": ("N,3", "y = PRelu(x, w3)", 13, "slopes differ"),
     "softmax_of_batch": ("N,3", "y = Softmax<axis=0>(x)", 13, "(Softmax)"),
     "softmax_of_part": ("N,2,3", "y = Softmax(x)", 13, "(Softmax)"),

@@ -28,7 +28,6 @@ impl Precision {
         if size_of::<T>() == 4 { Self::Single } else { Self::Double }
     }
 
-    #[cfg(feature = "safetensors")]
     pub const fn bytes(self) -> usize {
         match self {
             Self::Single => 4,

@@ -43,7 +43,7 @@ pub use batch::{Batch, Scratch, predict};
 pub use buffer::{Buffer, padded};
 pub use copy::Source;
 pub use dispatch::{InstructionSet, Kernels};
-#[cfg(feature = "safetensors")]
+#[cfg(any(feature = "safetensors", feature = "onnx"))]
 pub use flat::BLOCK_BYTES;
 pub use grid::{Grid, Layout};
 pub use job::Job;

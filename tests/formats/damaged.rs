@@ -5,9 +5,9 @@ use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 
+use feedforward::Result;
 use feedforward::ndarray::Ix2;
 use feedforward::prelude::*;
-use feedforward::{Autosave, Checkpoint, Result};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -48,6 +48,11 @@ fn within<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
     let (result, most) = (work(), HELD.get().1);
     assert!(most as usize <= bytes, "it held {most} bytes, wanted at most {bytes}");
     result
+}
+
+/// The factor on the number of mutations, which `FEEDFORWARD_FUZZ` raises for a long run.
+fn effort() -> usize {
+    std::env::var("FEEDFORWARD_FUZZ").map_or(1, |factor| factor.parse().unwrap())
 }
 
 /// `bytes` with a few changed, removed or repeated.
@@ -97,12 +102,12 @@ fn assert_withstands(path: &Path, load: impl Fn() -> Result<()>) {
     // Without its checksum, a file has only the other checks to stop it.
     let unchecked = with_header(&good, |header| header.replace("checksum", "comment"));
     let mut loaded = 0;
-    for _ in 0..400 {
+    for _ in 0..400 * effort() {
         let lying = with_header(&unchecked, |header| with_other_number(header, &mut generator));
         loaded += usize::from(try_out(&lying).is_ok());
         loaded += usize::from(try_out(&mutated(&unchecked, &mut generator)).is_ok());
     }
-    assert!((1..800).contains(&loaded), "{loaded} loaded");
+    assert!((1..800 * effort()).contains(&loaded), "{loaded} loaded");
 }
 
 #[test]
@@ -138,7 +143,8 @@ fn checkpoints_withstand_damage() {
 #[test]
 fn onnx_models_withstand_damage() {
     let (mut generator, mut loaded) = (generator(0), 0);
-    let folders = ["exported", "keras", "accepted"].map(|name| fixture("onnx").join(name));
+    let folders =
+        ["exported", "keras", "keras2onnx", "accepted"].map(|name| fixture("onnx").join(name));
     for path in folders.iter().flat_map(|folder| files(folder, "onnx")) {
         let good = fs::read(&path).unwrap();
         let whole = Network::<f32>::from_onnx(&good).ok();
@@ -146,7 +152,7 @@ fn onnx_models_withstand_damage() {
             // Only what follows the graph and its opset can be lost unnoticed.
             assert!(Network::from_onnx(&good[..len]).ok().is_none_or(|net| Some(net) == whole));
         }
-        for _ in 0..300 {
+        for _ in 0..300 * effort() {
             let bytes = mutated(&good, &mut generator);
             if let Ok(net) = within(4 << 20, || Network::<f32>::from_onnx(&bytes)) {
                 assert_eq!(net.predict(&random(2, net.inputs(), 0)).unwrap().nrows(), 2);
@@ -186,9 +192,11 @@ fn a_million_empty_nodes_allocate_nothing() {
 }
 
 #[test]
-fn loading_holds_no_second_copy_of_the_weights() {
+fn saving_and_loading_hold_no_second_copy_of_the_weights() {
     let (_folder, path) = scratch();
     let net = Network::<f32>::builder(1000).layer(1000, Activation::Relu).build().unwrap();
     within(2 << 20, || net.save(&path)).unwrap();
     assert_eq!(within(5 << 20, || Network::load(&path)).unwrap(), net);
+    within(2 << 20, || net.save_onnx(&path)).unwrap();
+    assert_eq!(within(5 << 20, || Network::load_onnx(&path)).unwrap(), net);
 }

@@ -25,6 +25,7 @@ pub fn assert_match_onnx_runtime(folder: &Path) {
 fn models_from_real_exporters_match_onnx_runtime() {
     assert_match_onnx_runtime(&fixture("onnx/exported"));
     assert_match_onnx_runtime(&fixture("onnx/keras"));
+    assert_match_onnx_runtime(&fixture("onnx/keras2onnx"));
 }
 
 #[test]
@@ -76,6 +77,24 @@ fn a_layer_of_many_blocks_comes_back() {
     let net = Network::<f32>::from_layers([layer(784, 256, Activation::Relu)]).unwrap();
     net.save_onnx(&path).unwrap();
     assert!(Network::load_onnx(&path).unwrap() == net);
+}
+
+#[test]
+fn weights_that_are_not_finite_are_refused_by_their_tensor() {
+    // One has its matrix by neuron, one by input, and one has a scale to fold into it.
+    for (name, tensor) in
+        [("gemm_scalar_c", "w4x3"), ("unsorted", "w3x4"), ("matlab_style", "w3x4")]
+    {
+        let mut bytes = fs::read(fixture(&format!("onnx/accepted/{name}.onnx"))).unwrap();
+        let start = [tensor.as_bytes(), &field(9, &[0; 48])[..2]].concat();
+        let at = bytes.windows(start.len()).position(|part| part == start).unwrap() + start.len();
+        bytes[at + 4..at + 8].copy_from_slice(&f32::NAN.to_le_bytes());
+        let place = if tensor == "w4x3" { "row 0, column 1" } else { "row 1, column 0" };
+        assert_refused(
+            Network::<f32>::from_onnx(&bytes),
+            &format!("{tensor:?}: weights at {place}"),
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! ONNX, in both directions. `docs/deploying.md` lists what goes through.
 
-mod estimator;
 mod export;
 mod import;
 mod proto;

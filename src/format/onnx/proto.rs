@@ -1,10 +1,13 @@
 //! The parts of `onnx.proto` that we use. Fields that are not declared are skipped when read.
 
-use prost::bytes::Bytes;
-use prost::encoding::{self, DecodeContext, WireType};
-use prost::{DecodeError, Message};
+use prost::Message;
 
-use crate::{Error, Result};
+/// The fields that lead to a model's weights, which are read and written apart from the rest.
+pub mod tag {
+    pub const MODEL_GRAPH: u32 = 7;
+    pub const GRAPH_INITIALIZER: u32 = 5;
+    pub const TENSOR_RAW_DATA: u32 = 9;
+}
 
 /// `TensorProto.DataType`
 pub mod data_type {
@@ -111,8 +114,9 @@ pub struct Tensor {
     pub int64_data: Vec<i64>,
     #[prost(string, tag = 8)]
     pub name: String,
-    #[prost(bytes = "bytes", tag = 9)]
-    pub raw_data: Bytes,
+    /// A file has the bytes themselves here. They are left there when read, and added when written.
+    #[prost(message, optional, tag = 9)]
+    pub raw_data: Option<Span>,
     #[prost(double, repeated, tag = 10)]
     pub double_data: Vec<f64>,
     #[prost(message, repeated, tag = 13)]
@@ -120,6 +124,15 @@ pub struct Tensor {
     /// 1 if the data is in another file.
     #[prost(int32, tag = 14)]
     pub data_location: i32,
+}
+
+/// Where some bytes lie in the model's file. It is no part of ONNX.
+#[derive(Clone, Copy, Message)]
+pub struct Span {
+    #[prost(uint64, required, tag = 1)]
+    pub offset: u64,
+    #[prost(uint64, required, tag = 2)]
+    pub len: u64,
 }
 
 #[derive(Message)]
@@ -166,71 +179,4 @@ pub struct Dimension {
     pub dim_value: Option<i64>,
     #[prost(string, optional, tag = 2)]
     pub dim_param: Option<String>,
-}
-
-/// The most nodes, names, attributes and tensors in a model: about 10,000 nodes' worth.
-const MOST_PARTS: usize = 100_000;
-
-impl Model {
-    pub fn parse(bytes: Bytes) -> Result<Self> {
-        let malformed =
-            |error| Error::Malformed(format!("it is cut off, corrupted or not ONNX: {error}"));
-        // An empty message takes 2 bytes in a file and up to 200 in memory, so count them first.
-        let parts = Part::Model.count(&bytes).map_err(malformed)?;
-        if parts > MOST_PARTS {
-            return Err(Error::Unsupported(format!(
-                "it has {parts} nodes, names, attributes and tensors, wanted at most {MOST_PARTS}"
-            )));
-        }
-        Self::decode(bytes).map_err(malformed)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Part {
-    Model,
-    Graph,
-    Node,
-    Attribute,
-    Tensor,
-    ValueInfo,
-    Type,
-    TensorType,
-    Shape,
-    Leaf,
-}
-
-impl Part {
-    /// What the field with this tag holds, if decoding it makes a message or one of many strings.
-    fn field(self, tag: u32) -> Option<Self> {
-        Some(match (self, tag) {
-            (Self::Model, 7) => Self::Graph,
-            (Self::Graph, 1) => Self::Node,
-            (Self::Node, 5) => Self::Attribute,
-            (Self::Graph | Self::Attribute, 5) => Self::Tensor,
-            (Self::Graph, 11 | 12) => Self::ValueInfo,
-            (Self::ValueInfo, 2) => Self::Type,
-            (Self::Type, 1) => Self::TensorType,
-            (Self::TensorType, 2) => Self::Shape,
-            (Self::Model, 8) | (Self::Node, 1 | 2) | (Self::Tensor, 13) | (Self::Shape, 1) => {
-                Self::Leaf
-            }
-            _ => return None,
-        })
-    }
-
-    fn count(self, mut bytes: &[u8]) -> Result<usize, DecodeError> {
-        let mut parts = 1;
-        while !bytes.is_empty() && !matches!(self, Self::Leaf) {
-            let (tag, wire) = encoding::decode_key(&mut bytes)?;
-            let start = bytes;
-            encoding::skip_field(wire, tag, &mut bytes, DecodeContext::default())?;
-            if let (Some(part), WireType::LengthDelimited) = (self.field(tag), wire) {
-                let mut field = &start[..start.len() - bytes.len()];
-                prost::decode_length_delimiter(&mut field)?;
-                parts += part.count(field)?;
-            }
-        }
-        Ok(parts)
-    }
 }

@@ -6,7 +6,7 @@ use ndarray::array;
 
 use super::arithmetic::scalar;
 use super::chain::{Line, Piece, Signal, Step, close};
-use super::graph::Interpreter;
+use super::interpreter::Interpreter;
 use super::node::Node;
 use super::{shapes, unsupported};
 use crate::activation::{SELU_ALPHA, SELU_SCALE};
@@ -48,6 +48,7 @@ impl<'m> Interpreter<'m> {
                 Some(s) => return self.activate(node, on(s), Activation::Step),
                 None => Activation::Relu,
             },
+            "Clip" => self.only_at_zero(node).map(|()| Activation::Relu)?,
             "Log" => match self.chain.argument_of(Activation::Softmax, x.link) {
                 Some(s) => return self.activate(node, on(s), Activation::LogSoftmax),
                 None => {
@@ -83,6 +84,19 @@ impl<'m> Interpreter<'m> {
         self.activate(node, x, f)
     }
 
+    /// Refuses a Clip that is not a Relu. Its limits are attributes before opset 11, and then inputs.
+    fn only_at_zero(&mut self, node: Node) -> Result<()> {
+        let mut limit = |name, index, default| match node.input(index) {
+            Some(_) => self.floats(node, index),
+            None => node.float(name, default).map(scalar),
+        };
+        let (low, high) = (limit("min", 1, f64::MIN)?, limit("max", 2, f64::MAX)?);
+        match (low.as_slice(), high.as_slice()) {
+            (Some([0.]), Some(&[high])) if high >= f32::MAX.into() => Ok(()),
+            _ => Err(unsupported("only a Clip from 0 with no upper limit is an activation")),
+        }
+    }
+
     /// Refuses a softmax that is not over exactly one sample's values.
     fn over_a_sample(&self, node: Node, x: &Signal) -> Result<()> {
         // Before opset 13, it is over all the axes from the given one on.
@@ -110,7 +124,7 @@ impl<'m> Interpreter<'m> {
                 let piece = if strict { Piece::Positive } else { Piece::NotNegative };
                 self.then(node, excess, Step::Piece(piece))
             }
-            "Sign" => match self.chain.unwrap(x.link) {
+            "Sign" => match self.chain.take_apart(x.link) {
                 // Raised by less than one step, a sign of 0 counts as positive, as in ours.
                 (Line { factor, offset, .. }, Step::Piece(Piece::Signum), link)
                     if 0. < offset && offset < factor =>
@@ -132,12 +146,12 @@ impl<'m> Interpreter<'m> {
     /// Our Softplus has that threshold in it.
     fn is_softplus(&self, test: &Signal, above: &Signal, below: &Signal) -> Option<()> {
         let (Line { factor: 1., offset: 0., .. }, Step::Piece(Piece::Positive), excess) =
-            self.chain.unwrap(test.link)
+            self.chain.take_apart(test.link)
         else {
             return None;
         };
         let (Line { factor, offset: 0., .. }, Step::Activate(Activation::Softplus), s) =
-            self.chain.unwrap(below.link)
+            self.chain.take_apart(below.link)
         else {
             return None;
         };
@@ -163,7 +177,7 @@ impl<'m> Interpreter<'m> {
 
     /// x · gate as c f(r x), if the gate is that of Silu or of Gelu.
     fn gated(&self, x: usize, gate: usize) -> Option<(f64, Activation, f64)> {
-        let (Line { factor, offset, .. }, step, argument) = self.chain.unwrap(gate);
+        let (Line { factor, offset, .. }, step, argument) = self.chain.take_apart(gate);
         let ratio = self.chain.line(argument).ratio_to(self.chain.line(x))?;
         match step {
             Step::Activate(Activation::Sigmoid) if offset == 0. => {

@@ -1,11 +1,12 @@
 //! The linear operators: products with a matrix, and scaling by constants.
 
-use ndarray::{ArcArray, ArcArray2, Array1, ArrayRefD, Axis, Ix2, IxDyn, Zip, arr0};
+use ndarray::{ArcArray, Array1, ArrayRefD, Axis, IxDyn, Zip, arr0};
 
 use super::chain::{Signal, Step};
 use super::constants::Constant;
-use super::graph::{Interpreter, Value};
+use super::interpreter::{Interpreter, Value};
 use super::node::Node;
+use super::weights::Weights;
 use super::{malformed, unsupported};
 use crate::{Result, check};
 
@@ -109,41 +110,61 @@ impl<'m> Interpreter<'m> {
         Ok(Value::Constant(Constant::floats(self.floats(node, 0)?.mapv(apply))))
     }
 
-    /// Replaces the values along `axis` by their product with `weights`, `[outputs, inputs]`.
+    /// The input `index`, which is `[inputs, outputs]` if `transposed`. A vector is one neuron's.
+    fn weights(&mut self, node: Node, index: usize, transposed: bool) -> Result<Weights<'m>> {
+        if let Value::Stored(tensor) = self.value(node, index)?
+            && let Some(weights) = Weights::in_file(tensor, transposed, &mut self.store)?
+        {
+            return Ok(weights);
+        }
+        let values = self.floats(node, index)?;
+        let values = match values.ndim() {
+            1 => values.insert_axis(Axis(0)),
+            2 if transposed => values.reversed_axes(),
+            2 => values,
+            rank => {
+                return Err(unsupported(format!("found weights of {rank} dimensions, wanted 2")));
+            }
+        };
+        let matrix = values.into_dimensionality().expect("it has two dimensions");
+        check::finite("weights", &matrix).map(|()| Weights::InMemory(matrix))
+    }
+
+    /// Replaces the values along `axis` by their product with `weights`.
     fn dense(
         &mut self,
         node: Node<'m>,
         mut x: Signal,
         axis: usize,
-        weights: ArcArray2<f64>,
+        weights: Weights<'m>,
     ) -> Result<Signal> {
         if !x.lies_along(axis) {
             return Err(unsupported("it does not take each sample's values as one row"));
         }
-        check::count("inputs of its weights", weights.ncols(), x.width())?;
-        check::finite("weights", &weights)?;
-        x.shape[axis] = weights.nrows() as u64;
+        let (outputs, inputs) = weights.dim();
+        check::count("inputs of its weights", inputs, x.width())?;
+        x.shape[axis] = outputs as u64;
         self.then(node, x, Step::Dense(weights))
     }
 
-    /// The operand that is the signal, the other one, and whether that one is on the left.
-    fn operands(&mut self, node: Node) -> Result<(Signal, Floats, bool)> {
-        let left = self.is_constant(node, 0);
-        Ok((self.signal(node, left.into())?, self.floats(node, (!left).into())?, left))
+    /// The operand that is the signal, and the index of the other one.
+    fn operands(&self, node: Node) -> Result<(Signal, usize)> {
+        let constant = usize::from(!self.is_constant(node, 0));
+        Ok((self.signal(node, 1 - constant)?, constant))
     }
 
     /// α A′ B′ + β C, where ′ transposes if its attribute says so.
     pub fn gemm(&mut self, node: Node<'m>) -> Result<Signal> {
-        let (mut x, matrix, left) = self.operands(node)?;
+        let (mut x, side) = self.operands(node)?;
         check::count("dimensions of its input", x.shape.len(), 2)?;
-        let (a, b) = (node.integer("transA", 0)? != 0, node.integer("transB", 0)? != 0);
-        let (turn_signal, turn_matrix) = if left { (b, a) } else { (a, b) };
-        if turn_signal {
+        check::count("dimensions of its weights", self.rank(node, side)?, 2)?;
+        let turned = [node.integer("transA", 0)? != 0, node.integer("transB", 0)? != 0];
+        if turned[1 - side] {
             x = self.permute(node, x, &[1, 0])?;
         }
-        // On the right, a matrix is `[inputs, outputs]`.
-        let weights = if turn_matrix == left { matrix.reversed_axes() } else { matrix };
-        let product = self.dense(node, x, usize::from(!left), two_dimensional(weights)?)?;
+        // On the right, a matrix is `[inputs, outputs]` unless it is turned.
+        let weights = self.weights(node, side, (side == 1) != turned[side])?;
+        let product = self.dense(node, x, side, weights)?;
         let biases = node.input(2).map_or(Ok(scalar(0.)), |_| self.floats(node, 2))?;
         let (alpha, beta) = (node.float("alpha", 1.)?, node.float("beta", 1.)?);
         self.scale(node, product, &scalar(alpha), &(biases * beta))
@@ -151,14 +172,14 @@ impl<'m> Interpreter<'m> {
 
     /// As `numpy.matmul`, where a vector on either side loses the axis that it is summed over.
     pub fn matmul(&mut self, node: Node<'m>) -> Result<Signal> {
-        let (x, matrix, left) = self.operands(node)?;
+        let (x, side) = self.operands(node)?;
         check::not_empty("dimensions in its input", x.shape.len())?;
-        let axis = x.shape.len().saturating_sub(if left { 2 } else { 1 });
-        if matrix.ndim() != 1 {
-            let weights = two_dimensional(if left { matrix } else { matrix.reversed_axes() })?;
-            return self.dense(node, x, axis, weights);
+        let axis = x.shape.len().saturating_sub(if side == 0 { 2 } else { 1 });
+        let weights = self.weights(node, side, side == 1)?;
+        let mut y = self.dense(node, x, axis, weights)?;
+        if self.rank(node, side)? != 1 {
+            return Ok(y);
         }
-        let mut y = self.dense(node, x, axis, two_dimensional(matrix.insert_axis(Axis(0)))?)?;
         y.shape.remove(axis);
         y.batch = y.batch.map(|batch| batch - usize::from(batch > axis));
         Ok(y)
@@ -192,10 +213,4 @@ impl<'m> Interpreter<'m> {
             self.scale(node, self.signal(node, 0)?, &scalar(1.), &-list("offset", &[0.])?)?;
         self.scale(node, centred, &list("scale", &[1.])?, &scalar(0.))
     }
-}
-
-fn two_dimensional(matrix: Floats) -> Result<ArcArray2<f64>> {
-    let found = matrix.ndim();
-    let refuse = |_| unsupported(format!("found weights of {found} dimensions, wanted 2"));
-    matrix.into_dimensionality::<Ix2>().map_err(refuse)
 }

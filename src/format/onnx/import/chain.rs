@@ -1,8 +1,9 @@
 //! What the graph does to each sample, link by link.
 
-use ndarray::{ArcArray2, Array1};
+use ndarray::Array1;
 
 use super::node::Node;
+use super::weights::Weights;
 use crate::Activation;
 
 /// Stands in for a batch size that the graph leaves open. It is a prime that no layer is as wide
@@ -37,10 +38,10 @@ impl Signal {
     }
 }
 
-pub enum Step {
+pub enum Step<'m> {
     Input,
-    /// x ↦ W x, with W `[outputs, inputs]`.
-    Dense(ArcArray2<f64>),
+    /// x ↦ W x
+    Dense(Weights<'m>),
     /// x ↦ factors ⊙ x + offsets
     Scale {
         factors: Array1<f64>,
@@ -89,7 +90,7 @@ pub fn close(a: f64, b: f64) -> bool {
 pub struct Link<'m> {
     /// The link that it is applied to.
     pub parent: usize,
-    pub step: Step,
+    pub step: Step<'m>,
     /// The node that made it.
     pub node: Option<Node<'m>>,
     /// Its value, in terms of the last link that did more than scale every value alike.
@@ -105,7 +106,7 @@ impl<'m> Chain<'m> {
         Self(vec![Link { parent: 0, step: Step::Input, node: None, line }])
     }
 
-    pub fn push(&mut self, parent: usize, step: Step, node: Node<'m>) -> usize {
+    pub fn push(&mut self, parent: usize, step: Step<'m>, node: Node<'m>) -> usize {
         let uniform = |list: &Array1<f64>| list.iter().all(|&value| value == list[0]);
         let (link, before) = (self.0.len(), self.line(parent));
         let line = match &step {
@@ -125,14 +126,14 @@ impl<'m> Chain<'m> {
     }
 
     /// Takes a link apart as factor · f(x) + offset: its line, the step f and the link x.
-    pub fn unwrap(&self, link: usize) -> (Line, &Step, usize) {
+    pub fn take_apart(&self, link: usize) -> (Line, &Step<'m>, usize) {
         let line = self.line(link);
         (line, &self.0[line.of].step, self.0[line.of].parent)
     }
 
     /// The link x, if `link` is exactly `activation` of it.
     pub fn argument_of(&self, activation: Activation, link: usize) -> Option<usize> {
-        match self.unwrap(link) {
+        match self.take_apart(link) {
             (Line { factor: 1., offset: 0., .. }, &Step::Activate(found), x) => {
                 (found == activation).then_some(x)
             }

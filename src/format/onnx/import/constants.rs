@@ -1,17 +1,16 @@
-//! The tensors that a model stores, in its own file or beside it.
+//! The tensors that a model stores or computes, and the limit on their size.
 
-use std::collections::HashSet;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Component, Path, PathBuf};
+use std::io::Read;
 
 use ndarray::{ArcArray, Array1, ArrayD, IxDyn};
 
+use super::files::{Files, Place};
 use super::{at, malformed, unsupported};
-use crate::format::bytes::{self, Precision};
+use crate::format::bytes::Precision;
 use crate::format::onnx::proto::{Tensor, data_type};
 use crate::{Result, check};
 
-pub const MOST_DIMENSIONS: usize = 8;
+const MOST_DIMENSIONS: usize = 8;
 
 /// How many numbers any model may make, besides one for each byte of its files.
 const FREE_NUMBERS: u64 = 1 << 21;
@@ -42,105 +41,91 @@ impl Constant {
 /// Reads tensors, and keeps memory and time in proportion to the size of the files. Otherwise a
 /// small file could use one tensor a thousand times, or claim an input of 10¹² columns.
 pub struct Store<'a> {
-    folder: Option<&'a Path>,
-    counted_files: HashSet<PathBuf>,
-    numbers_left: u64,
+    pub files: Files<'a>,
+    spent: u64,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(file_len: usize, folder: Option<&'a Path>) -> Self {
-        Self { folder, counted_files: HashSet::new(), numbers_left: FREE_NUMBERS + file_len as u64 }
+    pub fn new(files: Files<'a>) -> Self {
+        Self { files, spent: 0 }
     }
 
     /// Accounts for an array of this shape, before it is made or gone through. Returns its length.
     pub fn spend(&mut self, shape: &[usize]) -> Result<usize> {
+        let left = FREE_NUMBERS.saturating_add(self.files.total_len) - self.spent;
         let len = shape.iter().try_fold(1, |len: usize, &size| len.checked_mul(size));
-        let Some(len) = len.filter(|&len| len as u64 <= self.numbers_left) else {
+        let Some(len) = len.filter(|&len| len as u64 <= left) else {
             return Err(unsupported(format!(
                 "with an array of shape {shape:?}, the network would be far larger than its file"
             )));
         };
-        self.numbers_left -= len as u64;
+        self.spent += len as u64;
         Ok(len)
     }
 
-    pub fn read(&mut self, tensor: &Tensor) -> Result<Constant> {
-        self.decode(tensor).map_err(|error| at(format_args!("tensor {:?}", tensor.name), error))
-    }
-
-    fn decode(&mut self, tensor: &Tensor) -> Result<Constant> {
-        let size = match tensor.data_type {
-            data_type::BOOL => 1,
-            data_type::FLOAT | data_type::INT32 => 4,
-            data_type::DOUBLE | data_type::INT64 => 8,
-            other => {
-                return Err(unsupported(format!(
-                    "found data type {other}, wanted FLOAT or DOUBLE"
-                )));
-            }
-        };
-        let shape = shape(&tensor.dims)?;
-        let len = shape.iter().fold(1, |len: usize, &size| len.saturating_mul(size));
-        let external = match tensor.data_location {
-            0 => None,
-            _ => Some(self.external(tensor, len.saturating_mul(size))?),
-        };
-        let raw = external.as_deref().unwrap_or(&tensor.raw_data);
-
-        let values = if raw.is_empty() {
-            listed(tensor)
-        } else {
-            check::count("bytes", raw.len(), len.saturating_mul(size))?;
-            unpacked(raw, tensor.data_type, len)
-        };
-        check::count("values", values.len(), len)?;
+    /// Checks a tensor and accounts for it. Returns its shape, and its place if it is stored as bytes.
+    pub fn find(&mut self, tensor: &Tensor) -> Result<(Vec<usize>, Option<Place>)> {
+        let (shape, size) = (shape(&tensor.dims)?, value_bytes(tensor)?);
+        let bytes = shape.iter().fold(size, |bytes, &size| bytes.saturating_mul(size));
+        let place = self.files.find(tensor, bytes)?;
         self.spend(&shape)?;
-        let is_float = matches!(tensor.data_type, data_type::FLOAT | data_type::DOUBLE);
-        Constant::list(values, is_float).reshaped(&shape)
+        Ok((shape, place))
     }
 
-    /// The `len` bytes of a tensor that lies in another file.
-    fn external(&mut self, tensor: &Tensor, len: usize) -> Result<Vec<u8>> {
-        let entry = |key| tensor.external_data.iter().find(|entry| entry.key == key);
-        let number = |key, default: u64| match entry(key) {
-            Some(entry) => (entry.value.parse())
-                .map_err(|_| malformed(format!("its {key} {:?} is not a number", entry.value))),
-            None => Ok(default),
-        };
-        let location = &entry("location").ok_or_else(|| malformed("it has no location"))?.value;
-        let mut read = || {
-            let path = self.locate(Path::new(location))?;
-            let (mut file, file_len) = bytes::open(&path)?;
-            if self.counted_files.insert(path) {
-                self.numbers_left = self.numbers_left.saturating_add(file_len);
-            }
-            let (offset, length) = (number("offset", 0)?, number("length", len as u64)?);
-            if length != len as u64 || offset.saturating_add(length) > file_len {
-                return Err(malformed(format!(
-                    "found {length} bytes from byte {offset} of {file_len}, wanted {len} within the file"
-                )));
-            }
-            let mut bytes = vec![0; len];
-            file.seek(SeekFrom::Start(offset))?;
-            file.read_exact(&mut bytes)?;
-            Ok(bytes)
-        };
-        read().map_err(|error| at(format_args!("external data {location:?}"), error))
+    pub fn read(&mut self, tensor: &Tensor) -> Result<Constant> {
+        in_tensor(tensor, || {
+            let (shape, place) = self.find(tensor)?;
+            let len = shape.iter().product();
+            let values = match place {
+                Some(place) => self.unpack(tensor, &place, len)?,
+                None => listed(tensor),
+            };
+            check::count("values", values.len(), len)?;
+            Constant::list(values, precision(tensor).is_some()).reshaped(&shape)
+        })
     }
 
-    /// The file at `location`, if it lies in the model's folder once symbolic links are followed.
-    fn locate(&self, location: &Path) -> Result<PathBuf> {
-        let folder = self.folder.ok_or_else(|| unsupported("it needs load_onnx, with a path"))?;
-        let outside = || unsupported("it is outside the model's folder");
-        if !location
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
-            return Err(outside());
-        }
-        let folder = folder.canonicalize()?;
-        let path = folder.join(location).canonicalize()?;
-        if path.starts_with(folder) { Ok(path) } else { Err(outside()) }
+    /// The `len` values of a tensor that was found at `place`.
+    pub fn unpack(&mut self, tensor: &Tensor, place: &Place, len: usize) -> Result<Vec<f64>> {
+        let mut raw = vec![0; len * value_bytes(tensor)?];
+        self.files.read_from(place)?.read_exact(&mut raw)?;
+        Ok(match (precision(tensor), tensor.data_type) {
+            (Some(precision), _) => {
+                let mut values = vec![0.; len];
+                precision.decode(&raw, &mut values);
+                values
+            }
+            (_, data_type::INT64) => {
+                raw.as_chunks().0.iter().map(|&v| i64::from_le_bytes(v) as f64).collect()
+            }
+            (_, data_type::INT32) => {
+                raw.as_chunks().0.iter().map(|&v| i32::from_le_bytes(v).into()).collect()
+            }
+            _ => raw.iter().map(|&flag| flag.into()).collect(),
+        })
+    }
+}
+
+/// Runs `work`, and names `tensor` in its error.
+pub fn in_tensor<R>(tensor: &Tensor, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    work().map_err(|error| at(format_args!("tensor {:?}", tensor.name), error))
+}
+
+/// `None` unless it holds floats.
+pub fn precision(tensor: &Tensor) -> Option<Precision> {
+    match tensor.data_type {
+        data_type::FLOAT => Some(Precision::Single),
+        data_type::DOUBLE => Some(Precision::Double),
+        _ => None,
+    }
+}
+
+fn value_bytes(tensor: &Tensor) -> Result<usize> {
+    match tensor.data_type {
+        data_type::BOOL => Ok(1),
+        data_type::FLOAT | data_type::INT32 => Ok(4),
+        data_type::DOUBLE | data_type::INT64 => Ok(8),
+        other => Err(unsupported(format!("found data type {other}, wanted FLOAT or DOUBLE"))),
     }
 }
 
@@ -165,24 +150,5 @@ fn listed(tensor: &Tensor) -> Vec<f64> {
         data_type::DOUBLE => tensor.double_data.clone(),
         data_type::INT64 => tensor.int64_data.iter().map(|&value| value as f64).collect(),
         _ => tensor.int32_data.iter().map(|&value| value.into()).collect(),
-    }
-}
-
-fn unpacked(raw: &[u8], data_type: i32, len: usize) -> Vec<f64> {
-    let floats = |precision: Precision| {
-        let mut values = vec![0.; len];
-        precision.decode(raw, &mut values);
-        values
-    };
-    match data_type {
-        data_type::FLOAT => floats(Precision::Single),
-        data_type::DOUBLE => floats(Precision::Double),
-        data_type::INT64 => {
-            raw.as_chunks().0.iter().map(|&v| i64::from_le_bytes(v) as f64).collect()
-        }
-        data_type::INT32 => {
-            raw.as_chunks().0.iter().map(|&v| i32::from_le_bytes(v).into()).collect()
-        }
-        _ => raw.iter().map(|&flag| flag.into()).collect(),
     }
 }

@@ -1,16 +1,22 @@
 //! Folding a chain into layers: all that is linear around a matrix goes into its weights.
 
-use ndarray::{ArcArray2, Array1, Array2, ArrayRef2, Axis, Zip};
+use ndarray::{Array1, Array2, ArrayRef2, Axis, Zip};
 
 use super::chain::{Link, Step};
 use super::constants::Store;
+use super::weights::Weights;
 use super::{at, unsupported};
+use crate::kernel::Parameters;
 use crate::{Activation, Float, Layer, Network, Result, check};
 
 /// The rounding error that folding may add to a net input before it is given up.
 const MOST_ADDED_ERROR: f64 = 2e-6;
 
-pub fn network<T: Float>(path: &[&Link], inputs: usize, store: &mut Store) -> Result<Network<T>> {
+pub fn network<'m, T: Float>(
+    path: &[&Link<'m>],
+    inputs: usize,
+    store: &mut Store<'m>,
+) -> Result<Network<T>> {
     let mut folder =
         Folder { store, layers: Vec::new(), open: None, pending: Pending::identity(inputs) };
     for link in path {
@@ -24,7 +30,6 @@ pub fn network<T: Float>(path: &[&Link], inputs: usize, store: &mut Store) -> Re
 }
 
 /// yᵢ = factorsᵢ · x at picksᵢ + offsetsᵢ, for an x of `inputs` values.
-#[derive(PartialEq)]
 struct Pending {
     inputs: usize,
     picks: Array1<usize>,
@@ -39,21 +44,25 @@ impl Pending {
     }
 
     fn is_identity(&self) -> bool {
-        *self == Self::identity(self.inputs)
+        self.only_shifts() && self.offsets.iter().all(|&offset| offset == 0.)
+    }
+
+    fn only_shifts(&self) -> bool {
+        self.picks.iter().copied().eq(0..self.inputs) && self.factors.iter().all(|&f| f == 1.)
     }
 }
 
-struct Folder<'a, 's, T> {
-    store: &'a mut Store<'s>,
+struct Folder<'a, 'm, T> {
+    store: &'a mut Store<'m>,
     layers: Vec<Layer<T>>,
     /// Weights that have not met their activation, and what was done to their inputs.
-    open: Option<(ArcArray2<f64>, Pending)>,
+    open: Option<(Weights<'m>, Pending)>,
     /// What has been done since those, or else since the last layer.
     pending: Pending,
 }
 
-impl<T: Float> Folder<'_, '_, T> {
-    fn add(&mut self, step: &Step) -> Result<()> {
+impl<'m, T: Float> Folder<'_, 'm, T> {
+    fn add(&mut self, step: &Step<'m>) -> Result<()> {
         let pending = &mut self.pending;
         match step {
             Step::Input => {}
@@ -80,19 +89,24 @@ impl<T: Float> Folder<'_, '_, T> {
     }
 
     /// The matrix of a layer that the graph gives none.
-    fn identity(&mut self, units: usize) -> Result<ArcArray2<f64>> {
-        self.store.spend(&[units, units]).map(|_| Array2::eye(units).into_shared())
+    fn identity(&mut self, units: usize) -> Result<Weights<'m>> {
+        self.store.spend(&[units, units])?;
+        Ok(Weights::InMemory(Array2::eye(units).into_shared()))
     }
 
     /// Starts a layer with these weights, taking in what is pending.
-    fn open(&mut self, weights: ArcArray2<f64>) -> Result<()> {
+    fn open(&mut self, mut weights: Weights<'m>) -> Result<()> {
         if self.open.is_some() {
             self.close(Activation::Linear)?;
-        } else if self.would_cancel(&weights) {
-            let why = "its inputs lie so far from zero that f32 needs a layer to centre them";
-            self.centre().map_err(|error| at(why, error))?;
+        } else if !self.pending.is_identity() {
+            let values = weights.into_values(self.store)?;
+            if self.would_cancel(&values) {
+                let why = "its inputs lie so far from zero that f32 needs a layer to centre them";
+                self.centre().map_err(|error| at(why, error))?;
+            }
+            weights = Weights::InMemory(values);
         }
-        let before = std::mem::replace(&mut self.pending, Pending::identity(weights.nrows()));
+        let before = std::mem::replace(&mut self.pending, Pending::identity(weights.dim().0));
         self.open = Some((weights, before));
         Ok(())
     }
@@ -133,22 +147,41 @@ impl<T: Float> Folder<'_, '_, T> {
         let after = std::mem::replace(&mut self.pending, Pending::identity(units));
 
         let mut layer = Layer::new(before.inputs, units, activation)?;
-        let finite = layer.parameters.fill_weights::<crate::Error>(|first, rows| {
-            for (unit, row) in (first..).zip(rows.chunks_mut(before.inputs)) {
-                let (from, scale) = (weights.row(after.picks[unit]), after.factors[unit]);
-                row.fill(T::zero());
-                Zip::from(from).and(&before.picks).and(&before.factors).for_each(
-                    |weight, &pick, factor| row[pick] += T::of(scale * (weight * factor)),
-                );
+        let biases = match weights {
+            Weights::InFile(unread) if before.is_identity() && after.only_shifts() => {
+                unread.read_into(&mut layer.parameters, self.store)?;
+                after.offsets
             }
-            Ok(())
-        })?;
-        if !finite {
-            check::finite("weights", &layer.weights())?;
-        }
-        let sums = weights.dot(&before.offsets).select(Axis(0), &after.picks.to_vec());
-        layer.set_biases(&(sums * after.factors + after.offsets).mapv(T::of))?;
+            weights => {
+                let weights = weights.into_values(self.store)?;
+                fold_weights(&before, &weights, &after, &mut layer.parameters)?;
+                let sums = weights.dot(&before.offsets).select(Axis(0), &after.picks.to_vec());
+                sums * after.factors + after.offsets
+            }
+        };
+        layer.set_biases(&biases.mapv(T::of))?;
         self.layers.push(layer);
         Ok(())
     }
+}
+
+/// Sets a layer's weights to `weights`, with the picks and factors on either side of them.
+fn fold_weights<T: Float>(
+    before: &Pending,
+    weights: &ArrayRef2<f64>,
+    after: &Pending,
+    layer: &mut Parameters<T>,
+) -> Result<()> {
+    let finite = layer.fill_weights::<crate::Error>(|first, rows| {
+        for (unit, row) in (first..).zip(rows.chunks_mut(before.inputs)) {
+            let (from, scale) = (weights.row(after.picks[unit]), after.factors[unit]);
+            row.fill(T::zero());
+            Zip::from(from)
+                .and(&before.picks)
+                .and(&before.factors)
+                .for_each(|weight, &pick, factor| row[pick] += T::of(scale * (weight * factor)));
+        }
+        Ok(())
+    })?;
+    if finite { Ok(()) } else { check::finite("weights", &layer.weights()) }
 }

@@ -1,26 +1,29 @@
 //! Reading a dense network from an ONNX graph.
 //!
-//! The graph is run once, symbolically. Constants and shapes are computed outright, while each
-//! operation on the input adds a link to a chain (`chain.rs`). The chain that reaches the output is
-//! then folded into layers (`fold.rs`). Whatever fits neither is refused, naming its node.
+//! The graph is parsed without its weights (`outline.rs`) and run symbolically (`interpreter.rs`).
+//! Constants and shapes are computed outright, while each operation on the input adds a link to a
+//! chain (`chain.rs`). The chain that reaches the output is then folded into layers (`fold.rs`).
+//! Whatever fits neither is refused, naming its node.
 
 mod activations;
 mod arithmetic;
 mod chain;
 mod constants;
+mod files;
 mod fold;
 mod graph;
+mod interpreter;
 mod node;
+mod outline;
 mod shapes;
+mod weights;
 
-use std::io::Read;
+use std::io::{BufReader, Cursor};
 use std::path::Path;
 
-use prost::bytes::Bytes;
-
 use self::constants::Store;
-use self::graph::Interpreter;
-use super::proto::Model;
+use self::files::{Files, Input};
+use self::interpreter::Interpreter;
 use crate::error::in_file;
 use crate::format::bytes;
 use crate::{Error, Float, Network, Result};
@@ -45,10 +48,7 @@ impl<T: Float> Network<T> {
         let path = path.as_ref();
         in_file(path, || {
             let (file, len) = bytes::open(path)?;
-            super::check_size(len)?;
-            let mut bytes = Vec::with_capacity(len as usize);
-            file.take(len).read_to_end(&mut bytes)?;
-            import(bytes.into(), std::path::absolute(path)?.parent())
+            import(&mut BufReader::new(file), len, std::path::absolute(path)?.parent())
         })
     }
 
@@ -57,13 +57,13 @@ impl<T: Float> Network<T> {
     /// # Errors
     /// As [`load_onnx`](Self::load_onnx), and if the model has any external data.
     pub fn from_onnx(bytes: &[u8]) -> Result<Self> {
-        super::check_size(bytes.len() as u64)?;
-        import(Bytes::copy_from_slice(bytes), None)
+        import(&mut Cursor::new(bytes), bytes.len() as u64, None)
     }
 }
 
-fn import<T: Float>(bytes: Bytes, folder: Option<&Path>) -> Result<Network<T>> {
-    let (len, model) = (bytes.len(), Model::parse(bytes)?);
+fn import<T: Float>(file: &mut dyn Input, len: u64, folder: Option<&Path>) -> Result<Network<T>> {
+    super::check_size(len)?;
+    let model = outline::parse(file, len)?;
     let missing = |what| malformed(format!("it is cut off or not ONNX: it has no {what}"));
     let graph = model.graph.as_ref().ok_or_else(|| missing("graph"))?;
     let standard = model.opset_import.iter().find(|set| node::is_standard(&set.domain));
@@ -78,10 +78,11 @@ fn import<T: Float>(bytes: Bytes, folder: Option<&Path>) -> Result<Network<T>> {
     }
 
     let nodes = graph::in_order(graph)?;
-    let (name, readings) = shapes::input(graph)?;
+    let (name, readings) = graph::input(graph)?;
     let mut refusal = None;
     for input in readings {
-        match Interpreter::new(graph, opset, Store::new(len, folder)).run(name, input, &nodes) {
+        let store = Store::new(Files::new(file, len, folder));
+        match Interpreter::new(graph, opset, store).run(name, input, &nodes) {
             Ok(network) => return Ok(network),
             Err(error) => refusal = refusal.or(Some(error)),
         }

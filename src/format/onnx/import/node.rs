@@ -25,6 +25,7 @@ fn standard(operator: &str) -> Option<(usize, &'static [&'static str])> {
         "Erfc" => (1, &[]),
         "LeakyRelu" | "Elu" | "Swish" => (1, &["alpha"]),
         "Selu" => (1, &["alpha", "gamma"]),
+        "Clip" => (3, &["min", "max"]),
         "Gelu" => (1, &["approximate"]),
         "Softmax" | "LogSoftmax" | "Flatten" => (1, &["axis"]),
         "MatMul" | "PRelu" | "Sum" | "Greater" | "GreaterOrEqual" => (2, &[]),

@@ -1,48 +1,13 @@
 //! The operators that rearrange values, or compute a shape to rearrange them to.
 
-use std::collections::HashSet;
-
 use ndarray::Array1;
 
 use super::chain::{OPEN_BATCH, Signal, Step};
 use super::constants::{Constant, check_rank};
-use super::graph::{Interpreter, Value};
+use super::interpreter::{Interpreter, Value};
 use super::node::Node;
-use super::{at, malformed, unsupported};
+use super::{malformed, unsupported};
 use crate::Result;
-use crate::format::onnx::proto::Graph;
-
-/// The name of the graph's input, and the ways to read its shape, the likeliest first.
-///
-/// A fixed `[4, 3]` is most likely 4 samples, but may be 3 samples in columns, or a single one.
-pub fn input(graph: &Graph) -> Result<(&str, Vec<Signal>)> {
-    let stored: HashSet<_> = graph.initializer.iter().map(|tensor| &tensor.name).collect();
-    let inputs: Vec<_> = graph.input.iter().filter(|input| !stored.contains(&input.name)).collect();
-    let [input] = inputs[..] else {
-        return Err(unsupported(format!("found {} inputs, wanted one", inputs.len())));
-    };
-    let refuse = |error| at(format_args!("input {:?}", input.name), error);
-    let dimensions = (|| Some(&input.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?.dim))();
-    let dimensions = dimensions.ok_or_else(|| refuse(unsupported("it has no shape")))?;
-    check_rank(dimensions.len()).map_err(refuse)?;
-    let sizes = dimensions.iter().map(|dimension| dimension.dim_value.filter(|&size| size > 0));
-    let shape: Vec<_> =
-        sizes.clone().map(|size| size.map_or(OPEN_BATCH, |size| size as u64)).collect();
-    if let Some(size) = sizes.flatten().find(|&size| size as u64 >= OPEN_BATCH) {
-        return Err(refuse(unsupported(format!("a size of {size} is too large"))));
-    }
-
-    let open: Vec<_> = (0..shape.len()).filter(|&axis| shape[axis] == OPEN_BATCH).collect();
-    let batches = match (&open[..], &shape[..]) {
-        (&[axis], _) => vec![Some(axis)],
-        ([], &[rows, columns]) if rows > 1 && columns > 1 => vec![Some(0), Some(1), None],
-        ([], &[rows, _, ..]) if rows > 1 => vec![Some(0), None],
-        ([], _) => vec![None],
-        _ => return Err(refuse(unsupported("only one of its sizes, the batch's, may be open"))),
-    };
-    let reading = |batch| Signal { link: 0, shape: shape.clone(), batch };
-    Ok((&input.name, batches.into_iter().map(reading).collect()))
-}
 
 /// An index into `len` things, where a negative one counts from the end.
 pub fn axis(index: i64, len: usize) -> Result<usize> {
@@ -78,13 +43,8 @@ impl<'m> Interpreter<'m> {
 
     fn shape_of(&mut self, node: Node) -> Result<Vec<u64>> {
         if self.is_constant(node, 0) {
-            return Ok(self
-                .constant(node, 0)?
-                .values
-                .shape()
-                .iter()
-                .map(|&size| size as u64)
-                .collect());
+            let values = self.constant(node, 0)?.values;
+            return Ok(values.shape().iter().map(|&size| size as u64).collect());
         }
         Ok(self.signal(node, 0)?.shape)
     }
@@ -157,11 +117,7 @@ impl<'m> Interpreter<'m> {
     }
 
     pub fn transpose(&mut self, node: Node<'m>) -> Result<Value<'m>> {
-        let constant = self.is_constant(node, 0).then(|| self.constant(node, 0)).transpose()?;
-        let rank = match &constant {
-            Some(constant) => constant.values.ndim(),
-            None => self.signal(node, 0)?.shape.len(),
-        };
+        let rank = self.rank(node, 0)?;
         let order: Vec<_> = match self.integers(node, "perm", 1)? {
             Some(order) => {
                 order.into_iter().map(|index| axis(index, rank)).collect::<Result<_>>()?
@@ -171,12 +127,11 @@ impl<'m> Interpreter<'m> {
         if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
             return Err(malformed(format!("{order:?} is not an order of {rank} axes")));
         }
-        match constant {
-            Some(Constant { values, is_float }) => {
-                Ok(Value::Constant(Constant { values: values.permuted_axes(order), is_float }))
-            }
-            None => self.permute(node, self.signal(node, 0)?, &order).map(Value::Signal),
+        if self.is_constant(node, 0) {
+            let Constant { values, is_float } = self.constant(node, 0)?;
+            return Ok(Value::Constant(Constant { values: values.permuted_axes(order), is_float }));
         }
+        self.permute(node, self.signal(node, 0)?, &order).map(Value::Signal)
     }
 
     pub fn permute(&mut self, node: Node<'m>, signal: Signal, order: &[usize]) -> Result<Signal> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ndarray::Dimension;
 
-use super::export::{Graph, integer};
+use super::graph::{Graph, integer};
 use crate::estimator::ensemble::Ensemble;
 use crate::estimator::features::{Features, LIMIT, SOFT_LIMIT};
 use crate::{Activation, Classifier, Float, Regressor, Result};

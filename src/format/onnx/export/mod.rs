@@ -1,0 +1,103 @@
+//! Writing a network as an ONNX graph.
+
+mod estimator;
+mod file;
+mod graph;
+
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::path::Path;
+
+use self::graph::{Graph, alpha, integer};
+use crate::format::bytes::Precision;
+use crate::{Activation, Float, Layer, Network, Result};
+
+impl<T: Float> Network<T> {
+    /// Saves the network as an ONNX model of opset 17, from `input`, `[batch, inputs]`, to `output`,
+    /// `[batch, outputs]`, in the network's float type. The file is replaced in one step and synced.
+    ///
+    /// ONNX Runtime has no `f64` kernels for `Elu`, `Selu`, `Gelu` and `Softplus`, so the graph
+    /// computes those in `f32`. ONNX holds the parameters of `LeakyRelu` and `Elu` as `f32`.
+    ///
+    /// ```
+    /// use feedforward::prelude::*;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("net.onnx");
+    /// let net = Network::<f32>::builder(2).layer(4, Activation::Gelu).layer(3, Activation::Softmax).build()?;
+    /// net.save_onnx(&path)?;
+    /// assert_eq!(Network::<f32>::load_onnx(&path)?, net);
+    /// # Ok::<(), feedforward::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the file cannot be written, or would be over ONNX's limit of 2 GiB.
+    pub fn save_onnx(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut graph = Graph::default();
+        let input = graph.input::<T>(self.inputs(), String::new());
+        graph.network("", self, input);
+        graph.output::<T>("output", self.outputs());
+        graph.save(path.as_ref())
+    }
+}
+
+impl<'a> Graph<'a> {
+    fn network<T: Float>(&mut self, prefix: &str, network: &'a Network<T>, x: String) -> String {
+        let layers = network.layers().iter().enumerate();
+        layers.fold(x, |x, (index, layer)| self.layer(&format!("{prefix}layer_{index}"), layer, &x))
+    }
+
+    fn layer<T: Float>(&mut self, name: &str, layer: &'a Layer<T>, x: &str) -> String {
+        let weights = self.weights(format!("{name}.weight"), &layer.parameters);
+        let biases = self.list(format!("{name}.bias"), &layer.biases().to_vec());
+        let mut s = self.node_with("Gemm", &[x, &weights, &biases], vec![integer("transB", 1)]);
+        if let Some(slopes) = layer.slopes() {
+            s = self.with_list("Mul", &s, &format!("{name}.slopes"), &slopes.to_vec());
+        }
+
+        use Activation::{Elu, Gelu, Selu, Softplus};
+        let single_only = matches!(layer.activation, Elu(_) | Selu | Gelu | Softplus);
+        if single_only && Precision::of::<T>() == Precision::Double {
+            let s = self.cast::<f32>(&s);
+            let y = self.activation::<f32>(layer.activation, &s);
+            return self.cast::<T>(&y);
+        }
+        self.activation::<T>(layer.activation, &s)
+    }
+
+    fn activation<T: Float>(&mut self, activation: Activation, s: &str) -> String {
+        match activation {
+            Activation::Linear => s.into(),
+            // ONNX's Sign gives 0 at 0, where ours fires.
+            Activation::Sign => {
+                let sign = self.node("Sign", &[s]);
+                let raised = self.with_scalar::<T>("Add", &sign, 0.5);
+                self.node("Sign", &[&raised])
+            }
+            Activation::Step => {
+                let sign = self.activation::<T>(Activation::Sign, s);
+                self.node("Relu", &[&sign])
+            }
+            Activation::Sigmoid => self.node("Sigmoid", &[s]),
+            Activation::Tanh => self.node("Tanh", &[s]),
+            Activation::Relu => self.node("Relu", &[s]),
+            Activation::LeakyRelu(slope) => self.node_with("LeakyRelu", &[s], vec![alpha(slope)]),
+            Activation::Elu(depth) => self.node_with("Elu", &[s], vec![alpha(depth)]),
+            Activation::Selu => self.node("Selu", &[s]),
+            Activation::Silu => {
+                let gate = self.node("Sigmoid", &[s]);
+                self.node("Mul", &[s, &gate])
+            }
+            Activation::Gelu => {
+                let scaled = self.with_scalar::<T>("Mul", s, FRAC_1_SQRT_2);
+                let erf = self.node("Erf", &[&scaled]);
+                let twice = self.with_scalar::<T>("Add", &erf, 1.);
+                let gate = self.with_scalar::<T>("Mul", &twice, 0.5);
+                self.node("Mul", &[s, &gate])
+            }
+            Activation::Softplus => self.node("Softplus", &[s]),
+            Activation::Sine => self.node("Sin", &[s]),
+            Activation::Softmax => self.node_with("Softmax", &[s], vec![integer("axis", 1)]),
+            Activation::LogSoftmax => self.node_with("LogSoftmax", &[s], vec![integer("axis", 1)]),
+        }
+    }
+}
