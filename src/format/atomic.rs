@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::error::in_file;
@@ -17,7 +17,7 @@ impl Output for BufWriter<&File> {}
 /// A symbolic link is followed, and a file that is replaced keeps its permissions.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Output) -> Result<()>) -> Result<()> {
     in_file(path, || {
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let path = target(path)?;
         let folder = path.parent().unwrap_or(&path);
         let old = fs::metadata(&path).ok();
         // A rename would replace these too, though opening them to write would not.
@@ -39,4 +39,16 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Output) -> Result<()>) -> R
         File::open(folder)?.sync_all()?;
         Ok(())
     })
+}
+
+/// Where `path` leads. Unlike `canonicalize`, this follows a link to a file that is yet to be made.
+fn target(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(next) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(next);
+    }
+    Err(io::Error::new(ErrorKind::InvalidInput, "its symbolic links go round in a circle"))
 }

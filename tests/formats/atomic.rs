@@ -48,6 +48,13 @@ fn permissions_and_links_are_as_after_a_plain_write() {
     assert!(link.is_symlink());
     assert_eq!((Network::load(&path).unwrap(), mode(&path)), (network(3), 0o640));
 
+    let (early, circle) = (folder.path().join("early"), folder.path().join("circle"));
+    symlink("later", &early).unwrap();
+    network(2).save(&early).unwrap();
+    assert!(early.is_symlink() && folder.path().join("later").is_file());
+    symlink("circle", &circle).unwrap();
+    assert_refused(network(2).save(circle), "in a circle");
+
     fs::set_permissions(&path, Permissions::from_mode(0o440)).unwrap();
     assert_refused(network(2).save(&path), "may be written");
     assert_refused(network(2).save(folder.path()), "not a regular file");

@@ -2,9 +2,8 @@
 
 use std::fmt::Debug;
 
-use feedforward::Fit;
 use feedforward::prelude::*;
-use feedforward::{Autosave, Checkpoint, Result, Resumable};
+use feedforward::{Fit, Result, Resumable};
 
 use crate::common::*;
 

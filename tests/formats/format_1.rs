@@ -4,10 +4,9 @@
 
 use std::path::PathBuf;
 
-use feedforward::Fit;
 use feedforward::ndarray::Ix2;
 use feedforward::prelude::*;
-use feedforward::{Checkpoint, Result, Resumable};
+use feedforward::{Fit, Result, Resumable};
 
 use crate::common::*;
 
@@ -117,8 +116,7 @@ fn write() -> Result<()> {
             let layers = [layer(3, 4, Activation::Tanh), layer(4, 2, Activation::Linear)];
             let mut run =
                 Checkpoint::new($trainer.epochs(5).patience(9), Network::from_layers(layers)?);
-            let autosave =
-                feedforward::Autosave::new(folder.join($name).with_extension("safetensors"));
+            let autosave = Autosave::new(folder.join($name).with_extension("safetensors"));
             let history =
                 run.resume(&x, &y).validation(&x, &y).observer(autosave.every(3)).run()?;
             path($name, &array![[0.]], &Array1::from(history.losses).insert_axis(Axis(0)));

@@ -37,3 +37,13 @@ fn nothing_is_guessed_or_left_out() {
     assert_refused(named(&[("input", Relu)]), r#""head.bias" is no part"#);
     assert_refused(named(&[("input", Relu), ("tail", Linear)]), r#""tail.weight" is missing"#);
 }
+
+#[test]
+fn a_bare_linear_module_has_names_without_a_dot() {
+    let (_folder, path) = scratch();
+    let net = Network::<f32>::from_layers([layer(3, 2, Linear)]).unwrap();
+    net.save(&path).unwrap();
+    let saved = std::fs::read(&path).unwrap();
+    std::fs::write(&path, with_header(&saved, |header| header.replace("\"0.", "\""))).unwrap();
+    assert_eq!(Network::load_state_dict(&path, &[Linear]).unwrap(), net);
+}

@@ -11,8 +11,7 @@ use super::reader::{Numbers, Reader};
 use super::trainer::Resumable;
 use super::writer::Writer;
 use crate::{
-    Backprop, Control, Epoch, Error, Fit, Float, History, Layer, Network, Observer, Result,
-    Targets, check,
+    Backprop, Control, Epoch, Error, Fit, Float, History, Network, Observer, Result, Targets, check,
 };
 
 /// A trainer and its network, in the middle of a run or between two.
@@ -23,7 +22,6 @@ use crate::{
 ///
 /// ```
 /// use feedforward::prelude::*;
-/// use feedforward::{Autosave, Checkpoint};
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("run.safetensors");
@@ -45,12 +43,12 @@ pub struct Checkpoint<R = Backprop, T: Float = f32> {
     pub trainer: R,
     /// The network, with its latest weights.
     pub network: Network<T>,
-    progress: Progress<T>,
+    unfinished: Unfinished<T>,
 }
 
 /// How far the unfinished run has come.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Progress<T: Float> {
+struct Unfinished<T: Float> {
     history: History,
     best: Option<Network<T>>,
 }
@@ -68,12 +66,12 @@ struct Content<R> {
 impl<R: Resumable<T>, T: Float> Checkpoint<R, T> {
     /// A run that has not started.
     pub fn new(trainer: R, network: Network<T>) -> Self {
-        Self { trainer, network, progress: Progress::default() }
+        Self { trainer, network, unfinished: Unfinished::default() }
     }
 
     /// The epochs of the unfinished run. There are none once it has ended.
     pub fn history(&self) -> &History {
-        &self.progress.history
+        &self.unfinished.history
     }
 
     /// As the trainer's `prepare`, for the rest of the run. Add the same sample weights and
@@ -85,8 +83,8 @@ impl<R: Resumable<T>, T: Float> Checkpoint<R, T> {
     ) -> Fit<'a, R, Network<T>, T> {
         let mut fit = Fit::new(&mut self.trainer, &mut self.network, x, Some(y.into()));
         (fit.run.history, fit.run.best) =
-            (self.progress.history.clone(), self.progress.best.clone());
-        fit.observer(&mut self.progress)
+            (self.unfinished.history.clone(), self.unfinished.best.clone());
+        fit.observer(&mut self.unfinished)
     }
 
     /// Saves it, as safely as [`Network::save`].
@@ -94,7 +92,7 @@ impl<R: Resumable<T>, T: Float> Checkpoint<R, T> {
     /// # Errors
     /// If the file cannot be written, or a setting of the trainer is not finite.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let Progress { history, best } = &self.progress;
+        let Unfinished { history, best } = &self.unfinished;
         save(path.as_ref(), &self.trainer, &self.network, history, best.as_ref())
     }
 
@@ -117,15 +115,15 @@ impl<R: Resumable<T>, T: Float> Checkpoint<R, T> {
                 best_epoch: content.best_epoch,
                 ..History::default()
             };
-            let progress = Progress { history, best };
-            progress.validate(&network)?;
-            Ok(Self { trainer, network, progress })
+            let unfinished = Unfinished { history, best };
+            unfinished.validate(&network)?;
+            Ok(Self { trainer, network, unfinished })
         };
         Reader::load(path.as_ref(), FileKind::Checkpoint, build)
     }
 }
 
-impl<T: Float> Progress<T> {
+impl<T: Float> Unfinished<T> {
     fn validate(&self, network: &Network<T>) -> Result<()> {
         let Self { history, best } = self;
         let validated = history.best_epoch.map_or(0, |_| history.epochs());
@@ -134,7 +132,7 @@ impl<T: Float> Progress<T> {
             return Err(Error::setting("best epoch", epoch, format_args!("1 to {validated}")));
         }
         let shapes = |net: &Network<T>| -> Vec<_> {
-            net.layers.iter().map(|layer: &Layer<T>| layer.parameters.shape).collect()
+            net.layers.iter().map(|layer| layer.parameters.shape).collect()
         };
         if best.as_ref().is_some_and(|best| shapes(best) != shapes(network)) {
             return Err(Error::Malformed("its best and latest networks differ in shape".into()));
@@ -144,7 +142,7 @@ impl<T: Float> Progress<T> {
 }
 
 /// A run that is refused before it starts leaves the progress as it was.
-impl<R, T: Float> Observer<R, Network<T>> for Progress<T> {
+impl<R, T: Float> Observer<R, Network<T>> for Unfinished<T> {
     fn on_epoch(&mut self, _: &Epoch<R, Network<T>>) -> Result<Control> {
         Ok(Control::Continue)
     }

@@ -91,12 +91,9 @@ impl Reader {
             let Outline { inputs, outputs, activation, connections } = outline;
             let (linear, slopes) = names(prefix, index);
             let mut layer = Layer::plain(self.parameters(&linear, Numbers::Finite)?, activation);
-            let fits = check::count("rows", layer.outputs(), outputs).and(check::count(
-                "columns",
-                layer.inputs(),
-                inputs,
-            ));
-            in_tensor(&format!("{linear}.weight"), fits)?;
+            let weight = format!("{linear}.weight");
+            in_tensor(&weight, check::count("rows", layer.outputs(), outputs))?;
+            in_tensor(&weight, check::count("columns", layer.inputs(), inputs))?;
             activation.validate(outputs)?;
             if self.has(&slopes) {
                 let values = self.list(&slopes, Numbers::Finite)?;

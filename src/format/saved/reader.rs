@@ -13,8 +13,7 @@ use serde::de::DeserializeOwned;
 use super::header::{About, Checksum, FileKind, Header};
 use crate::error::in_file;
 use crate::format::bytes::{self, Precision};
-use crate::kernel::BLOCK_BYTES;
-use crate::kernel::Parameters;
+use crate::kernel::{BLOCK_BYTES, Parameters};
 use crate::{Error, Float, Result, check};
 
 /// An open file. Each tensor can be taken once, so what is allocated is bounded by the file's size.

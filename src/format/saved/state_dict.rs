@@ -22,7 +22,7 @@ impl<T: Float> Network<T> {
     pub fn load_state_dict(path: impl AsRef<Path>, activations: &[Activation]) -> Result<Self> {
         let path = path.as_ref();
         in_file(path, || {
-            let reader = Reader::open(path)?;
+            let reader = Reader::open_state_dict(path)?;
             let names = reader.numbered_layers()?;
             check::count("activations, one for each linear layer", activations.len(), names.len())?;
             reader.linear_layers(names.iter().map(String::as_str).zip(activations.iter().copied()))
@@ -39,11 +39,25 @@ impl<T: Float> Network<T> {
         layers: &[(&str, Activation)],
     ) -> Result<Self> {
         let path = path.as_ref();
-        in_file(path, || Reader::open(path)?.linear_layers(layers.iter().copied()))
+        in_file(path, || Reader::open_state_dict(path)?.linear_layers(layers.iter().copied()))
     }
 }
 
 impl Reader {
+    fn open_state_dict(path: &Path) -> Result<Self> {
+        let mut reader = Self::open(path)?;
+        // A model that is itself an `nn.Linear` is a layer with an empty name.
+        for name in ["weight", "bias"] {
+            if let Some(tensor) = reader.tensors.remove(name) {
+                let dotted = format!(".{name}");
+                if reader.tensors.insert(dotted.clone(), tensor).is_some() {
+                    return Err(left_over(&dotted));
+                }
+            }
+        }
+        Ok(reader)
+    }
+
     /// The names of the linear layers, in the order of their numbers.
     fn numbered_layers(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();

@@ -11,8 +11,7 @@ use serde::Serialize;
 use super::header::{About, Checksum, FileKind, Header};
 use crate::format::atomic::{self, Output};
 use crate::format::bytes::{Precision, encode};
-use crate::kernel::BLOCK_BYTES;
-use crate::kernel::{Parameters, Shape};
+use crate::kernel::{BLOCK_BYTES, Parameters, Shape};
 use crate::{Error, Float, Result};
 
 /// The tensors of a file to be. Each is only described until the header has been written.
