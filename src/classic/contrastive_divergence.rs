@@ -1,16 +1,16 @@
 //! Contrastive divergence: the Boltzmann rule, with a few Gibbs steps in place of a free run.
 
-use ndarray::{Array2, ArrayRef2, Axis};
+use ndarray::{Array2, ArrayRef2};
 use serde::{Deserialize, Serialize};
 
-use super::matrix::Matrix;
+use super::phases::{Machine, Phase};
 use super::rbm::toss;
 use super::{Rbm, values};
 use crate::kernel::Source;
 use crate::random::Random;
 use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
 use crate::version::Version;
-use crate::{Activation, Error, Fit, Float, History, Result, check};
+use crate::{Error, Fit, Float, History, Result, check};
 
 /// Trains an [`Rbm`]: W += η (⟨h vᵀ⟩ on the data − ⟨h vᵀ⟩ after k steps of Gibbs sampling), and the
 /// biases likewise.
@@ -102,16 +102,17 @@ impl ContrastiveDivergence {
         Fit::new(self, rbm, x, None)
     }
 
+    /// The phases are the data, its echo after one step, and the persistent chains.
     fn epoch<T: Float>(
         &mut self,
         machine: &mut Machine<T>,
-        phases: &mut [Phase<T>; 3],
+        [data, echo, chain]: &mut [Phase<T>; 3],
         x: &Source<T>,
     ) -> f64 {
-        let ([data, echo, chain], rows) = (phases, x.dim.0);
+        let rows = x.dim.0;
         let batch_size = self.batch_size.min(rows as u64) as usize;
-        let (order, mut picks, mut squares) =
-            (self.random.order(rows, true), vec![0; batch_size], 0.);
+        let order = self.random.order(rows, true);
+        let (mut picks, mut squares) = (vec![0; batch_size], 0.);
         for first in (0..rows).step_by(batch_size) {
             let picks = &mut picks[..batch_size.min(rows - first)];
             T::kernels().pick(&order, first, picks);
@@ -141,66 +142,6 @@ impl ContrastiveDivergence {
     }
 }
 
-/// The states of a batch.
-struct Phase<T: Float> {
-    visible: Matrix<T>,
-    hidden: Matrix<T>,
-}
-
-/// An [`Rbm`] laid out for training.
-struct Machine<T: Float> {
-    /// `[visible, hidden]`, and its transpose.
-    weights: [Matrix<T>; 2],
-    /// Of one row each.
-    biases: Phase<T>,
-    /// A phase's hidden states times its share of the step.
-    scaled: Matrix<T>,
-}
-
-impl<T: Float> Machine<T> {
-    fn of(rbm: &Rbm<T>, rows: usize) -> Result<Self> {
-        let visible = Matrix::of(&rbm.visible_biases().insert_axis(Axis(0)))?;
-        let hidden = Matrix::of(&rbm.hidden_biases().insert_axis(Axis(0)))?;
-        Ok(Self {
-            weights: [Matrix::of(&rbm.weights().t())?, Matrix::of(&rbm.weights())?],
-            biases: Phase { visible, hidden },
-            scaled: Matrix::zeros(rows, rbm.hidden())?,
-        })
-    }
-
-    fn to_rbm(&self) -> Result<Rbm<T>> {
-        let Phase { visible, hidden } = &self.biases;
-        Rbm::from_weights(&self.weights[1].view(), &visible.view().row(0), &hidden.view().row(0))
-    }
-
-    /// h = P(h = 1 | v)
-    fn up(&self, Phase { visible, hidden }: &mut Phase<T>) {
-        hidden.affine(visible, &self.weights[0], &self.biases.hidden);
-        hidden.activate(Activation::Sigmoid);
-    }
-
-    /// Draws bits for h, then v = P(v = 1 | h).
-    fn down(&self, Phase { visible, hidden }: &mut Phase<T>, random: &mut Random) {
-        hidden.rows_mut().for_each(|row| toss(row, random));
-        visible.affine(hidden, &self.weights[1], &self.biases.visible);
-        visible.activate(Activation::Sigmoid);
-    }
-
-    /// W += rate · ⟨h vᵀ⟩, a += rate · ⟨v⟩ and b += rate · ⟨h⟩, for each phase.
-    fn learn(&mut self, phases: [(&Phase<T>, f64); 2]) {
-        let [upward, downward] = &mut self.weights;
-        for (Phase { visible, hidden }, rate) in phases {
-            let step = T::of(rate / visible.view().nrows() as f64);
-            self.scaled.copy_from(hidden);
-            self.scaled.rows_mut().for_each(|row| row.iter_mut().for_each(|value| *value *= step));
-            upward.add_correlation(visible, &self.scaled);
-            self.biases.visible.add_rows(step, visible);
-            self.biases.hidden.add_rows(step, hidden);
-        }
-        downward.transpose(upward);
-    }
-}
-
 impl<T: Float> Fit<'_, ContrastiveDivergence, Rbm<T>, T> {
     /// Trains the machine.
     ///
@@ -223,21 +164,13 @@ impl<T: Float> Fit<'_, ContrastiveDivergence, Rbm<T>, T> {
                 "this trainer holds {chains} chains of {found} hidden units, found {hidden} units: reset it first"
             )));
         }
-        let phase = |rows| -> Result<_> {
-            Ok(Phase {
-                visible: Matrix::zeros(rows, visible)?,
-                hidden: Matrix::zeros(rows, hidden)?,
-            })
-        };
-        let mut phases = [phase(batch_size)?, phase(batch_size)?, phase(chains)?];
+        let phase = |rows| Phase::zeros(self.model, rows);
+        let (data, echo, mut chain) = (phase(batch_size)?, phase(batch_size)?, phase(chains)?);
         if let Some(saved) = saved {
-            phases[2]
-                .hidden
-                .view_mut()
-                .zip_mut_with(saved, |value, &bit| *value = T::of(bit.into()));
+            chain.hidden.view_mut().zip_mut_with(saved, |value, &bit| *value = T::of(bit.into()));
         }
-        let (mut machine, x) =
-            (Machine::of(self.model, batch_size.max(chains))?, Source::new(self.x));
+        let (mut phases, x) = ([data, echo, chain], Source::new(self.x));
+        let mut machine = Machine::of(self.model, batch_size.max(chains))?;
         self.run.repeat((self.trainer, self.model), (stop, Aim::Adapt), |trainer, rbm| {
             let loss = trainer.epoch(&mut machine, &mut phases, &x);
             let trained = machine.to_rbm().map(|trained| *rbm = trained);

@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayRef2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::Mixture;
+use super::contest::{Contest, Tally};
 use crate::random::Random;
 use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
 use crate::version::Version;
@@ -17,8 +18,13 @@ use crate::{Backprop, Error, Fit, Float, History, Optimizer, Result, Targets, ch
 /// 3. The gate takes a step on its cross-entropy, with h as the target.
 ///
 /// σ² is the experts' mean squared error in the epoch before, weighted by h. As it falls, the
-/// competition sharpens. An epoch's loss is the mean of ½ Σ (d − y)² for the blended output y.
-/// Like any mixture it can stall with two pieces under one expert; a spare expert makes that rarer.
+/// competition sharpens. Two measures keep an expert from taking several pieces early on:
+/// - σ² falls by at most 5% in an epoch, or in 20 steps if an epoch has more.
+/// - Each term gets a factor (its expert's mean h in the epoch before)^−c, which favours those that
+///   seldom win. This conscience c starts at ½ and fades at that same pace.
+///
+/// It can still stall so; a spare expert makes that rarer. An epoch's loss is the mean of
+/// ½ Σ (d − y)² for the blended output y.
 ///
 /// ```
 /// use feedforward::classic::{Mixture, MixtureRule};
@@ -44,12 +50,8 @@ pub struct MixtureRule<T: Float = f32> {
     batch_size: u64,
     /// One for the gate, then one for each expert; none before the first epoch.
     trainers: Vec<Backprop<T>>,
-    /// σ², once an epoch has measured it.
-    variance: Option<f64>,
+    contest: Contest,
 }
-
-/// A batch's sums of squared errors: the blend's, and the experts' weighted by h.
-type Squares = (f64, f64);
 
 impl<T: Float> MixtureRule<T> {
     /// With this optimizer, of which each network gets its own copy.
@@ -62,7 +64,7 @@ impl<T: Float> MixtureRule<T> {
             optimizer,
             batch_size: if matches!(optimizer, Optimizer::Rprop(_)) { u64::MAX } else { 32 },
             trainers: Vec::new(),
-            variance: None,
+            contest: Contest::new(),
         }
     }
 
@@ -77,7 +79,7 @@ impl<T: Float> MixtureRule<T> {
     /// Forgets all training, so that it can start on another mixture. Settings and seed stay.
     pub fn reset(&mut self) {
         self.random.rewind();
-        (self.trainers, self.variance) = (Vec::new(), None);
+        self.forget();
     }
 
     /// Trains `mixture` on the rows of `x` and their targets `y`.
@@ -110,7 +112,8 @@ impl<T: Float> MixtureRule<T> {
         d: &ArrayRef2<T>,
         batch_size: usize,
     ) -> Result<f64> {
-        let (mut order, mut squares) = (self.random.order(x.nrows(), true).rows(), (0., 0.));
+        let mut order = self.random.order(x.nrows(), true).rows();
+        let mut tally = Tally::new(mixture.experts.len());
         for _ in (0..x.nrows()).step_by(batch_size) {
             let picks: Vec<_> = order.by_ref().take(batch_size).collect();
             let pick = |all: &ArrayRef2<T>| {
@@ -118,84 +121,42 @@ impl<T: Float> MixtureRule<T> {
                     all[[picks[row], column]]
                 })
             };
-            let (blended, weighted) = self.step(mixture, &pick(x), &pick(d))?;
-            squares = (squares.0 + blended, squares.1 + weighted);
+            self.step(mixture, &pick(x), &pick(d), &mut tally)?;
         }
-        self.variance = Some(squares.1 / d.len() as f64);
-        Ok(0.5 * squares.0 / x.nrows() as f64)
+        self.contest.revise(&tally, d.dim());
+        Ok(0.5 * tally.blended / x.nrows() as f64)
     }
 
     fn step(
         &mut self,
-        mixture: &mut Mixture<T>,
+        Mixture { gate, experts, .. }: &mut Mixture<T>,
         x: &ArrayRef2<T>,
         d: &ArrayRef2<T>,
-    ) -> Result<Squares> {
-        let Mixture { gate, experts, .. } = mixture;
-        let mut shares = gate.predict(x)?;
-        let mut errors =
-            experts.iter().map(|expert| Ok(expert.predict(x)? - d)).collect::<Result<Vec<_>>>()?;
-        let squares = compete(&mut shares, &errors, self.variance);
-
+        tally: &mut Tally,
+    ) -> Result<()> {
         if self.trainers.is_empty() {
             self.trainers = vec![Backprop::new(self.optimizer).seed(0); experts.len() + 1];
         }
-        check::count(
-            "experts for this trainer's state; reset it first",
-            experts.len(),
-            self.trainers.len() - 1,
-        )?;
+        let known = self.trainers.len() - 1;
+        check::count("experts for this trainer's state; reset it first", experts.len(), known)?;
+
+        let mut shares = gate.predict(x)?;
+        let mut errors =
+            experts.iter().map(|expert| Ok(expert.predict(x)? - d)).collect::<Result<Vec<_>>>()?;
+        self.contest.judge(&mut shares, &errors, tally);
+        let rows = T::of(x.nrows() as f64);
         for (index, (expert, error)) in experts.iter_mut().zip(&mut errors).enumerate() {
-            let rows = T::of(x.nrows() as f64);
-            error.zip_mut_with(&shares.column(index).insert_axis(Axis(1)), |error, &h| {
-                *error *= h / rows
-            });
+            let h = shares.column(index).insert_axis(Axis(1));
+            error.zip_mut_with(&h, |error, &h| *error *= h / rows);
             self.trainers[index + 1].step_with_gradient(expert, x, error)?;
         }
-        self.trainers[0].step(gate, x, &shares)?;
-        Ok(squares)
+        self.trainers[0].step(gate, x, &shares).map(drop)
     }
-}
 
-/// Turns the gate's `shares` g into the responsibilities h, given each expert's y − d.
-fn compete<T: Float>(
-    shares: &mut Array2<T>,
-    errors: &[Array2<T>],
-    variance: Option<f64>,
-) -> Squares {
-    let mean_square =
-        |error: &Array2<T>| error.fold(0., |sum, e| sum + e.wide().powi(2)) / error.len() as f64;
-    let untrained = || errors.iter().map(mean_square).sum::<f64>() / errors.len() as f64;
-    let variance = variance.unwrap_or_else(untrained).max(f64::MIN_POSITIVE);
-    let (mut squares, mut terms, mut sums) =
-        (vec![0.; errors.len()], vec![0.; errors.len()], (0., 0.));
-    for (row, mut shares) in shares.rows_mut().into_iter().enumerate() {
-        squares.fill(0.);
-        for output in 0..errors[0].ncols() {
-            let mut blended = 0.;
-            for (expert, error) in
-                errors.iter().map(|error| error[[row, output]].wide()).enumerate()
-            {
-                squares[expert] += error * error;
-                blended += shares[expert].wide() * error;
-            }
-            sums.0 += blended * blended;
-        }
-        // Measured from the best expert, whose share is kept above 0, the terms cannot all vanish.
-        let least = squares.iter().copied().fold(f64::INFINITY, f64::min);
-        for (expert, term) in terms.iter_mut().enumerate() {
-            let share = shares[expert].max(T::min_positive_value()).wide();
-            *term = share * ((least - squares[expert]) / (2. * variance)).exp();
-        }
-        let total: f64 = terms.iter().sum();
-        for (expert, term) in terms.iter().enumerate() {
-            // A responsibility below the rounding of the others would only breed subnormals.
-            let h = term / total;
-            shares[expert] = T::of(if h < T::epsilon().wide() { 0. } else { h });
-            sums.1 += h * squares[expert];
-        }
+    fn forget(&mut self) {
+        self.trainers.clear();
+        self.contest = Contest::new();
     }
-    sums
 }
 
 impl<T: Float> Fit<'_, MixtureRule<T>, Mixture<T>, T> {
@@ -215,26 +176,21 @@ impl<T: Float> Fit<'_, MixtureRule<T>, Mixture<T>, T> {
             return Err(Error::setting("batch size", batch_size, "a full batch under Rprop"));
         }
         let d = y.to_matrix(self.model.outputs())?;
-        // A step on copies lets every `Backprop` make its checks before anything has changed.
+        // An epoch of one row on copies lets every `Backprop` make its checks before anything has changed.
         let (one_x, one_d) = (x.select(Axis(0), &[0]), d.select(Axis(0), &[0]));
-        match self.trainer.clone().step(&mut self.model.clone(), &one_x, &one_d) {
+        match self.trainer.clone().epoch(&mut self.model.clone(), &one_x, &one_d, 1) {
             Ok(_) | Err(Error::Diverged { .. } | Error::Value { .. }) => {}
             Err(refusal) => return Err(refusal),
         }
 
-        let result = self.run.repeat(
-            (&mut *self.trainer, self.model),
-            (stop, Aim::Descend),
-            |rule, mixture| {
-                // All that can still fail is a value that has stopped being finite.
-                Outcome::of(
-                    rule.epoch(mixture, x, &d, batch_size).unwrap_or(f64::NAN),
-                    optimizer.rate(),
-                )
-            },
-        );
+        let pair = (&mut *self.trainer, self.model);
+        let result = self.run.repeat(pair, (stop, Aim::Descend), |rule, mixture| {
+            // All that can still fail is a value that has stopped being finite.
+            let loss = rule.epoch(mixture, x, &d, batch_size).unwrap_or(f64::NAN);
+            Outcome::of(loss, optimizer.rate())
+        });
         if matches!(result, Err(Error::Diverged { .. })) {
-            (self.trainer.trainers, self.trainer.variance) = (Vec::new(), None);
+            self.trainer.forget();
         }
         result
     }

@@ -26,7 +26,7 @@ fn on_a_piecewise_function_the_gate_finds_the_pieces() -> Outcome {
     let y = x.mapv(|x| slopes_and_biases[piece(x)][0] * x + slopes_and_biases[piece(x)][1])
         + 0.02 * uniform(600, 1, 1);
     let mut found = 0;
-    for seed in 0..10 {
+    for seed in 0..40 {
         let mut mixture = lines(1, 1, 3, seed)?;
         MixtureRule::new(Adam::new(0.02)).seed(seed).fit(&mut mixture, &x, &y)?;
         let owners = mixture.gate().classify(&array![[-0.65], [0.05], [0.7]])?;
@@ -37,8 +37,8 @@ fn on_a_piecewise_function_the_gate_finds_the_pieces() -> Outcome {
         };
         found += usize::from(right >= 588 && owners.iter().zip(slopes_and_biases).all(learned));
     }
-    println!("{found} of 10 starts found all three pieces");
-    assert!(found >= 9);
+    println!("{found} of 40 starts found all three pieces");
+    assert!(found >= 36);
     Ok(())
 }
 
