@@ -14,7 +14,7 @@ const REDRAW: Duration = Duration::from_millis(100);
 /// It is silent unless standard error is a terminal. The time left supposes that all epochs will run.
 ///
 /// ```
-/// use feedforward::{Progress, prelude::*};
+/// use feedforward::prelude::*;
 ///
 /// let (x, y) = (array![[0.], [1.]], array![1., 3.]);
 /// let mut net = Network::<f64>::builder(1).layer(1, Activation::Linear).build()?;

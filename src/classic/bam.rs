@@ -62,9 +62,9 @@ impl<T: Float> Bam<T> {
         values::patterns("left patterns", left)?;
         check::count("right patterns", right.nrows(), left.nrows())?;
         values::patterns("right patterns", right)?;
-        let (weights, no_biases) = (Matrix::correlation(right, left)?, Array1::<T>::zeros);
-        let couplings =
-            TwoWay::new(&weights.view(), &no_biases(right.ncols()), &no_biases(left.ncols()))?;
+        let weights = Matrix::correlation(right, left)?;
+        let [forward, backward] = [right.ncols(), left.ncols()].map(Array1::zeros);
+        let couplings = TwoWay::new(&weights.view(), &forward, &backward)?;
         Ok(Self { version: Version, couplings })
     }
 

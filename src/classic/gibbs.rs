@@ -112,8 +112,8 @@ impl Gibbs {
         schedule: &[f64],
     ) -> Vec<T> {
         let (couplings, generator) = (&machine.couplings, &mut self.random.generator);
-        let (units, given) =
-            (0..machine.units(), |unit: usize| clamped.get(unit).copied().flatten());
+        let units = 0..machine.units();
+        let given = |unit: usize| clamped.get(unit).copied().flatten();
         let start = |unit| T::of(given(unit).unwrap_or_else(|| generator.random()).into());
         let mut state: Vec<T> = units.clone().map(start).collect();
         let mut net_inputs = respond(&couplings.layer, &state, &mut Buffer::default()).to_vec();

@@ -109,8 +109,8 @@ impl KohonenRule {
         (layer, grid): (&mut CompetitiveLayer<T>, Option<(usize, usize)>),
         x: &ArrayRef2<T>,
     ) -> Outcome {
-        let (mut squares, mut steps) =
-            (vec![T::zero(); layer.neurons()], vec![T::zero(); layer.neurons()]);
+        let mut squares = vec![T::zero(); layer.neurons()];
+        let mut steps = squares.clone();
         let (mut distances, mut rate, mut bell) = (0., 0., Vec::new());
         for (place, row) in self.random.order(x.nrows(), true).rows().enumerate() {
             let time = (self.done as f64 + place as f64 / x.nrows() as f64) / self.length as f64;

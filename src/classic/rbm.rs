@@ -149,8 +149,8 @@ impl<T: Float> Rbm<T> {
         let mut flipped = Matrix::zeros(self.visible(), self.hidden())?;
         let mut total = 0.;
         for (row, v) in v.rows().into_iter().enumerate() {
-            let (net_inputs, change) =
-                (net_inputs.row(row).to_vec(), |unit: usize| T::one() - v[unit] - v[unit]);
+            let net_inputs = net_inputs.row(row).to_vec();
+            let change = |unit: usize| T::one() - v[unit] - v[unit];
             for (unit, (flipped, weights)) in flipped.rows_mut().zip(weights.rows()).enumerate() {
                 let change = change(unit);
                 for ((flipped, &weight), &net_input) in
@@ -163,9 +163,9 @@ impl<T: Float> Rbm<T> {
             let hidden_part = free_energies[row].wide() + v.dot(&biases).wide();
             for (unit, flipped) in flipped.rows().enumerate() {
                 // ln P(vᵢ | the others) = −ln(1 + exp(F(v) − F(flipped))).
-                let drop =
+                let fall =
                     hidden_part + (aview1(flipped).sum() + change(unit) * biases[unit]).wide();
-                total -= drop.max(0.) + (-drop.abs()).exp().ln_1p();
+                total -= fall.max(0.) + (-fall.abs()).exp().ln_1p();
             }
         }
         Ok(total / v.nrows() as f64)

@@ -6,9 +6,10 @@ use std::fmt::Display;
 use ndarray::{Array2, ArrayRef2};
 
 use super::axes::{Axes, Scale};
-use super::canvas::{Align, Area, Canvas, Colour, INK, PALETTE, Point, tint};
+use super::canvas::{Align, Area, Canvas, Colour, INK, PALETTE, tint};
 use super::legend::{self, BELOW_ROW, BELOW_TITLE, KEY, Key};
-use super::{Plot, check_values, text};
+use super::patches::patches;
+use super::{Plot, check_room, check_values, text};
 use crate::{Error, Float, Neuron, Result, check};
 
 const MOST_CLASSES: usize = 2 * PALETTE.len();
@@ -135,10 +136,7 @@ impl<'a, L: PartialOrd + Display> Classes<'a, L> {
         distinct.dedup();
         distinct.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
         distinct.dedup();
-        if distinct.len() > MOST_CLASSES {
-            let wanted = format_args!("at most {MOST_CLASSES}");
-            return Err(Error::setting("number of classes to draw", distinct.len(), wanted));
-        }
+        check_room("number of classes to draw", distinct.len(), MOST_CLASSES)?;
         let names = distinct.iter().map(ToString::to_string).collect();
         Ok(Self { sorted: distinct, names })
     }
@@ -175,57 +173,4 @@ impl<'a, L: PartialOrd + Display> Classes<'a, L> {
             canvas.text(name, (x + KEY, y), Align::Start, LONGEST_NAME);
         }
     }
-}
-
-/// Runs of one class in consecutive rows of the grid, each touching the one above.
-struct Patch {
-    class: usize,
-    first_row: usize,
-    /// The first column of each run, and one past its last.
-    runs: Vec<[usize; 2]>,
-}
-
-impl Patch {
-    /// Down the left side and up the right, with a point only where the side turns.
-    fn outline(&self, corner: impl Fn(usize, usize) -> Point) -> Vec<Point> {
-        let side = |end: usize| {
-            let (mut row, mut points) = (self.first_row, Vec::new());
-            for straight in self.runs.chunk_by(|a, b| a[end] == b[end]) {
-                points.push(corner(straight[0][end], row));
-                row += straight.len();
-                points.push(corner(straight[0][end], row));
-            }
-            points.into_iter()
-        };
-        side(0).chain(side(1).rev()).collect()
-    }
-}
-
-/// Cuts a grid of classes into patches, which take far less room than its cells. Draw them in order.
-fn patches(cells: &[usize], columns: usize) -> Vec<Patch> {
-    let (mut finished, mut above) = (Vec::new(), Vec::<Patch>::new());
-    for (row, line) in cells.chunks(columns).enumerate() {
-        let (mut start, mut continued) = (0, Vec::new());
-        for run in line.chunk_by(|a, b| a == b) {
-            let (class, end) = (run[0], start + run.len());
-            let touches = |patch: &Patch| {
-                let overlaps = |&[from, to]: &[usize; 2]| from < end && start < to;
-                patch.class == class && patch.runs.last().is_some_and(overlaps)
-            };
-            let mut patch = match above.iter().position(touches) {
-                Some(index) => above.swap_remove(index),
-                None => Patch { class, first_row: row, runs: Vec::new() },
-            };
-            patch.runs.push([start, end]);
-            continued.push(patch);
-            start = end;
-        }
-        for mut patch in std::mem::replace(&mut above, continued) {
-            // It reaches under the later patches, so that no seam shows.
-            patch.runs.extend(patch.runs.last().copied());
-            finished.push(patch);
-        }
-    }
-    finished.extend(above);
-    finished
 }

@@ -2,14 +2,16 @@
 
 use super::canvas::{Align, Area, BLUE, Canvas, GREY, HEIGHT, INK, VERMILION, WIDTH, signed};
 use super::legend::{self, BELOW_ROW, Key};
-use super::{Plot, names, text};
-use crate::{Error, Float, Network, Result};
+use super::{Plot, check_room, names, text};
+use crate::{Float, Network, Result};
 
 const MOST_LAYERS: usize = 12;
 /// The most units drawn in one column.
 const MOST_UNITS: usize = 12;
 const LONGEST_NAME: f64 = 100.;
 const RADIUS: f64 = 8.;
+const TOP: f64 = BELOW_ROW;
+const BOTTOM: f64 = HEIGHT - 68.;
 
 /// The neurons as circles and their connections as lines.
 ///
@@ -25,10 +27,7 @@ pub fn network<T: Float>(
     output_names: &[&str],
 ) -> Result<Plot> {
     let layers = net.layers();
-    if layers.len() > MOST_LAYERS {
-        let wanted = format_args!("at most {MOST_LAYERS}");
-        return Err(Error::setting("number of layers to draw", layers.len(), wanted));
-    }
+    check_room("number of layers to draw", layers.len(), MOST_LAYERS)?;
     let input_name = names("input names", input_names, net.inputs())?;
     let output_name = names("output names", output_names, net.outputs())?;
     let mut columns = vec![Column::new(net.inputs(), "inputs".into())];
@@ -91,9 +90,6 @@ pub fn network<T: Float>(
         Area { left, top: TOP, right, bottom: BOTTOM }
     }))
 }
-
-const TOP: f64 = BELOW_ROW;
-const BOTTOM: f64 = HEIGHT - 68.;
 
 /// The inputs, or a layer's neurons.
 struct Column {

@@ -6,9 +6,9 @@ use ndarray::{Array2, Axis};
 
 use super::canvas::{Align, Area, BLUE, Canvas, Colour, HEIGHT, INK, WHITE, WIDTH, signed, tint};
 use super::legend::{self, BELOW_TITLE};
-use super::{Plot, names, text};
+use super::{Plot, check_room, names, text};
 use crate::metrics::ConfusionMatrix;
-use crate::{Error, Float, LastColumn, Layer, Result};
+use crate::{Float, LastColumn, Layer, Result};
 
 const MOST_CLASSES: usize = 100;
 /// The most cells of weights, down and across.
@@ -24,10 +24,7 @@ const LINE: f64 = text::SIZE;
 /// If there are over 100 classes.
 pub fn confusion_matrix<L: Display>(matrix: &ConfusionMatrix<L>) -> Result<Plot> {
     let (classes, counts) = (matrix.classes(), matrix.counts());
-    if classes.len() > MOST_CLASSES {
-        let wanted = format_args!("at most {MOST_CLASSES}");
-        return Err(Error::setting("number of classes to draw", classes.len(), wanted));
-    }
+    check_room("number of classes to draw", classes.len(), MOST_CLASSES)?;
     let names: Vec<_> = classes.iter().map(ToString::to_string).collect();
     let totals = counts.sum_axis(Axis(1));
     let cells = Array2::from_shape_fn(counts.dim(), |(row, column)| {

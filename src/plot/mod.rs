@@ -22,6 +22,7 @@ mod curves;
 mod diagram;
 mod heat;
 mod legend;
+mod patches;
 mod text;
 
 use std::fmt;
@@ -34,7 +35,7 @@ pub use self::classes::{decision_regions, separating_line};
 pub use self::curves::{fitted_curve, learning_curves, predicted_against_actual};
 pub use self::diagram::network;
 pub use self::heat::{confusion_matrix, weights};
-use crate::{Float, Result, check};
+use crate::{Error, Float, Result, check};
 
 /// A finished picture. [`save`](Self::save) it, or get its SVG from `to_string`.
 #[derive(Clone, Debug, PartialEq)]
@@ -96,6 +97,11 @@ impl fmt::Display for Plot {
 /// Refuses values whose range could not be measured.
 fn check_values<T: Float>(what: &'static str, values: &ArrayRef2<T>) -> Result<()> {
     check::each(what, values, "a number within ±1e300", |value| value.wide().abs() <= 1e300)
+}
+
+/// Refuses more things than a picture has room for.
+fn check_room(name: &'static str, count: usize, most: usize) -> Result<()> {
+    if count <= most { Ok(()) } else { Err(Error::setting(name, count, format!("at most {most}"))) }
 }
 
 /// `len` values that can be drawn, at least one.

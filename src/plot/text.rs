@@ -42,7 +42,9 @@ pub fn number(value: f64, step: f64) -> String {
     if value == 0. {
         "0".into()
     } else if (-4.0..6.).contains(&place(step)) {
-        format!("{value:.*}", -place(step) as usize)
+        let digits = format!("{value:.*}", -place(step) as usize);
+        // What rounds to zero has no sign.
+        if digits.parse() == Ok(0f64) { digits.replace('-', "") } else { digits }
     } else {
         format!("{value:.*e}", (place(value) - place(step)) as usize)
     }

@@ -102,10 +102,11 @@ fn true_classes_go_down_and_predicted_ones_across() {
 
 #[test]
 fn weights_show_their_sign_and_survive_pooling() {
-    let weights = array![[0.5, -2.], [0.25, 1.]];
+    let weights = array![[0.5, -2.], [-0.001, 1.]];
     let layer = Layer::from_weights(&weights, &array![0., 1.5], Activation::Tanh).unwrap();
     let svg = Svg::of(plot::weights(&layer, &["p", "q"]));
     assert!(near(svg.texts("1.50")[0], svg.at("bias", "1")));
+    assert_eq!(svg.texts("0.00").len(), 1, "what rounds to zero has no sign");
     let cell = svg.find("rect", VERMILION)[0];
     let centre = |start, size| number(cell, start) + number(cell, size) / 2.;
     assert!(near((centre("x", "width"), centre("y", "height")), svg.texts("-2.00")[0]));

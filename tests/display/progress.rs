@@ -1,6 +1,7 @@
+//! The bar changes no result, and keeps out of pipes.
+
 use std::process::Command;
 
-use feedforward::Progress;
 use feedforward::prelude::*;
 
 #[test]

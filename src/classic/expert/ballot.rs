@@ -15,10 +15,11 @@ pub struct Vote {
 /// A neuron. A verdict is certain once the votes that are known to be for it reach its quota.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ballot {
-    /// Its layer, and its index there.
-    pub place: (usize, usize),
+    pub layer: usize,
+    /// Its index in that layer.
+    pub neuron: usize,
     /// The attribute that is its layer's first input.
-    pub first: usize,
+    pub first_input: usize,
     /// The number that stands for false at its inputs.
     pub false_input: i64,
     /// The heaviest first. An input of weight 0 has none.
@@ -28,15 +29,15 @@ pub struct Ballot {
 }
 
 impl Ballot {
-    /// `None` if the neuron's net input could overflow.
+    /// A neuron of `layer`, which is the network's layer `index`. `None` if its net input could overflow.
     pub fn new<T: Float>(
         layer: &Layer<T>,
-        place: (usize, usize),
-        first: usize,
+        (index, neuron): (usize, usize),
+        first_input: usize,
         bipolar: bool,
     ) -> Option<Self> {
-        let (weights, bias) =
-            (layer.weights().row(place.1).mapv(T::wide), layer.biases()[place.1].wide());
+        let weights = layer.weights().row(neuron).mapv(T::wide);
+        let bias = layer.biases()[neuron].wide();
         let total = weights.abs().sum() + bias.abs();
         if total > T::max_value().wide() / 4. {
             return None;
@@ -53,7 +54,7 @@ impl Ballot {
             let (on, off) = (units(weight), false_input * units(weight));
             (least, greatest) = (least + on.min(off), greatest + on.max(off));
             votes.push(Vote {
-                attribute: first + input,
+                attribute: first_input + input,
                 in_favour: weight > 0.,
                 weight: (on - off).abs(),
             });
@@ -61,13 +62,8 @@ impl Ballot {
         votes.sort_by_key(|vote| -vote.weight);
         let doubt = if exact { 0 } else { votes.len() as i64 + 1 };
         // It fires at 0, so to be false the net input must be −1 or less.
-        Some(Self {
-            place,
-            first,
-            false_input,
-            votes,
-            quotas: [greatest + 1 + doubt, doubt - least],
-        })
+        let quotas = [greatest + 1 + doubt, doubt - least];
+        Some(Self { layer: index, neuron, first_input, false_input, votes, quotas })
     }
 
     pub fn quota(&self, verdict: bool) -> i64 {

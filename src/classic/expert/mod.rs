@@ -156,12 +156,10 @@ impl<T: Float> ExpertSystem<T> {
         for &(name, value) in facts {
             let concluded =
                 || Error::setting("fact", format_args!("{name:?}"), "an input, not a neuron");
-            if values.get_mut(self.number(name)?).ok_or_else(concluded)?.replace(value)
-                == Some(!value)
-            {
-                return Err(Error::Incompatible(format!(
-                    "{name:?} is given as both true and false"
-                )));
+            let slot = values.get_mut(self.number(name)?).ok_or_else(concluded)?;
+            if slot.replace(value) == Some(!value) {
+                let message = format!("{name:?} is given as both true and false");
+                return Err(Error::Incompatible(message));
             }
         }
         for ballot in &self.ballots {
@@ -177,15 +175,12 @@ impl<T: Float> ExpertSystem<T> {
 
     /// Asks the layer itself about a net input that is within rounding of 0.
     fn fires(&self, ballot: &Ballot, values: &[Option<bool>]) -> Result<bool> {
-        let layer = &self.network.layers()[ballot.place.0];
+        let layer = &self.network.layers()[ballot.layer];
         let x = Array2::from_shape_fn((1, layer.inputs()), |(_, input)| {
-            T::of(if values[ballot.first + input] == Some(true) {
-                1.
-            } else {
-                ballot.false_input as f64
-            })
+            let is_true = values[ballot.first_input + input] == Some(true);
+            T::of(if is_true { 1. } else { ballot.false_input as f64 })
         });
-        Ok(layer.predict(&x)?[[0, ballot.place.1]] == T::one())
+        Ok(layer.predict(&x)?[[0, ballot.neuron]] == T::one())
     }
 }
 
