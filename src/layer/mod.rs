@@ -212,12 +212,6 @@ impl<T: Float> Layer<T> {
         predict(std::slice::from_ref(self), x)
     }
 
-    /// [`predict`](Self::predict), without its care for how a threshold's sums are rounded.
-    pub(crate) fn predict_by_product(&self, x: &ArrayRef2<T>) -> Result<Array2<T>> {
-        let layers = std::slice::from_ref(self);
-        answers(layers, x, |out| kernel::predict(layers, &Source::new(x), out))
-    }
-
     /// The net inputs s = W x + b for each row of `x`.
     ///
     /// # Errors

@@ -7,6 +7,7 @@ mod fit;
 mod hebb_rule;
 mod observer;
 mod perceptron_rule;
+mod pocket;
 mod rule;
 mod sizes;
 mod solver;

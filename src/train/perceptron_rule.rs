@@ -1,16 +1,13 @@
 //! Rosenblatt's rule for threshold neurons.
 
-use ndarray::{Array2, ArrayRef2, Axis, Zip};
 use serde::{Deserialize, Serialize};
 
 use super::epochs::{Aim, Outcome, StopRules, stop_setters};
 use super::fit_methods;
+use super::pocket::Pocket;
 use super::rule::{Basics, Example, Examples, rule_setters, unless_diverged};
 use crate::version::Version;
 use crate::{Activation, Error, Fit, Float, History, Layer, Result, SingleLayer, check};
-
-/// How often in an epoch, at most, the pocket scores the weights on all the rows.
-const POCKET_CHECKS: usize = 256;
 
 /// The perceptron rule, w += η (d − y) x, for a [`Perceptron`](crate::Perceptron) or a [`Layer`] of
 /// `Step` or `Sign` neurons.
@@ -52,8 +49,8 @@ impl PerceptronRule {
 
     /// Ends with the weights that made the fewest mistakes on the whole data, for each neuron.
     ///
-    /// Weights are scored after every change, or 256 times in an epoch if there are more rows than
-    /// that.
+    /// Weights are scored after every change, or up to 256 times in an epoch if there are more rows
+    /// than that. Each score is a pass over the data.
     pub fn pocket(self) -> Self {
         Self { pocket: true, ..self }
     }
@@ -90,59 +87,13 @@ impl PerceptronRule {
             }
             if let Some(pocket) = pocket
                 && unscored
-                && (rows - 1 - place).is_multiple_of(rows.div_ceil(POCKET_CHECKS))
+                && pocket.is_due(place)
             {
-                pocket.consider(layer);
+                pocket.offer(layer);
                 unscored = false;
             }
         }
         unless_diverged(layer, mistakes as f64 / rows as f64)
-    }
-}
-
-/// Each neuron's best weights so far.
-struct Pocket<'a, T> {
-    x: &'a ArrayRef2<T>,
-    y: Array2<T>,
-    best: Layer<T>,
-    mistakes: Vec<usize>,
-}
-
-impl<T: Float> Pocket<'_, T> {
-    fn count_mistakes(&self, outputs: &Array2<T>) -> Vec<usize> {
-        let count = |neuron| {
-            let pairs = Zip::from(outputs.column(neuron)).and(self.y.column(neuron));
-            pairs.fold(0, |sum, y, d| sum + usize::from(y != d))
-        };
-        (0..self.y.ncols()).map(count).collect()
-    }
-
-    /// Whether the weights are worth scoring. On many rows a matrix product tells several times
-    /// sooner, though it may round a tie the other way.
-    fn is_promising(&self, layer: &Layer<T>) -> bool {
-        self.x.nrows() <= POCKET_CHECKS
-            || layer.predict_by_product(self.x).is_ok_and(|outputs| {
-                let counts = self.count_mistakes(&outputs);
-                counts.iter().zip(&self.mistakes).any(|(count, fewest)| count < fewest)
-            })
-    }
-
-    fn consider(&mut self, layer: &Layer<T>) {
-        if unless_diverged(layer, 0.).is_nan() || !self.is_promising(layer) {
-            return;
-        }
-        let Ok(outputs) = layer.predict(self.x) else { return };
-        for (neuron, mistakes) in self.count_mistakes(&outputs).into_iter().enumerate() {
-            if mistakes < self.mistakes[neuron] {
-                self.mistakes[neuron] = mistakes;
-                self.best
-                    .parameters
-                    .weights_mut()
-                    .row_mut(neuron)
-                    .assign(&layer.weights().index_axis(Axis(0), neuron));
-                self.best.parameters.biases_mut()[neuron] = layer.biases()[neuron];
-            }
-        }
     }
 }
 
@@ -167,10 +118,7 @@ impl<T: Float, M: SingleLayer<T>> Fit<'_, PerceptronRule, M, T> {
         let y = self.y.expect("prepared with targets").0.to_matrix(layer.outputs())?;
         check::each("targets", &y, wanted, |d| d == off || d == T::one())?;
 
-        let mistakes = vec![usize::MAX; layer.outputs()];
-        let mut pocket =
-            self.trainer.pocket.then(|| Pocket { x: self.x, y, best: layer.clone(), mistakes });
-        pocket.iter_mut().for_each(|pocket| pocket.consider(layer));
+        let mut pocket = self.trainer.pocket.then(|| Pocket::new(layer, self.x, y));
         let history = self.run.repeat(
             (self.trainer, &mut *self.model),
             (stop, Aim::Converge),
@@ -180,7 +128,7 @@ impl<T: Float, M: SingleLayer<T>> Fit<'_, PerceptronRule, M, T> {
             },
         )?;
         if let Some(pocket) = pocket.filter(|_| history.final_loss() > 0.) {
-            *self.model.layer_mut() = pocket.best;
+            *self.model.layer_mut() = pocket.into_best();
         }
         Ok(history)
     }

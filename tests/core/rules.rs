@@ -82,6 +82,37 @@ fn the_pocket_keeps_the_best_weights_seen() {
     }
 }
 
+/// On 512 rows the pocket sees the weights after every second one.
+#[test]
+fn on_many_rows_the_pocket_keeps_each_neurons_first_best_weights() {
+    for neurons in [1, 3, 70] {
+        let mut draw = Draw::new(0);
+        let x = draw.matrix::<f64>(512, 3);
+        let y = (x.dot(&draw.matrix(3, neurons)) + draw.matrix::<f64>(512, neurons)).signum();
+        let mut layer = Layer::random(3, neurons, Sign, Init::Auto, 0).unwrap();
+        layer.set_slopes(&draw.list(neurons)).unwrap();
+        let (mut found, mut rule) = (layer.clone(), PerceptronRule::new(0.1).epochs(1));
+        rule.clone().pocket().fit(&mut found, &x, &y).unwrap();
+
+        let (mut wanted, mut fewest) = (layer.augmented(LastColumn::Bias), vec![513.; neurons]);
+        let mut keep_the_best = |layer: &Layer<f64>| {
+            let wrong = (layer.predict(&x).unwrap() - &y).abs().sum_axis(Axis(0)) / 2.;
+            for (neuron, weights) in layer.augmented(LastColumn::Bias).outer_iter().enumerate() {
+                if wrong[neuron] < fewest[neuron] {
+                    fewest[neuron] = wrong[neuron];
+                    wanted.row_mut(neuron).assign(&weights);
+                }
+            }
+        };
+        keep_the_best(&layer);
+        for (x, y) in x.axis_chunks_iter(Axis(0), 2).zip(y.axis_chunks_iter(Axis(0), 2)) {
+            rule.fit(&mut layer, &x, &y).unwrap();
+            keep_the_best(&layer);
+        }
+        assert_eq!(found.augmented(LastColumn::Bias), wanted);
+    }
+}
+
 #[test]
 fn a_perceptron_refuses_targets_that_it_cannot_give() {
     let (x, mut rule) = (truth_table::<f64>(), PerceptronRule::new(1.));
