@@ -90,6 +90,22 @@ fn bayesian_regularization_keeps_a_large_network_from_fitting_noise() {
     }
 }
 
+/// The network has 121 parameters, and the noise a variance of 0.25.
+#[test]
+fn bayesian_regularization_does_not_pass_through_fewer_rows_than_parameters() {
+    let plane = |x: &Array2<f64>| &x.column(0) + &x.column(1) - 0.5 * &x.column(2);
+    let unseen = noise(500, 10, 99);
+    for (rows, seed) in [40, 130].into_iter().flat_map(|rows| (0..3).map(move |seed| (rows, seed)))
+    {
+        let (x, mut net) = (noise(rows, 10, seed), tanh_net::<f64>(10, 10, 1));
+        let y = plane(&x) + 0.75f64.sqrt() * &noise(rows, 1, seed + 10).column(0);
+        let history = solver().epochs(100).bayesian_regularization(true).fit(&mut net, &x, &y);
+        let seen = history.unwrap().final_loss();
+        let error = net.loss(&unseen, &plane(&unseen), Loss::MeanSquaredError).unwrap();
+        assert!(seen > 0.02 && error < 0.25, "{rows} rows: {seen} on them, {error} on others");
+    }
+}
+
 #[test]
 fn bayesian_regularization_resumes_exactly_and_takes_no_other_penalty() {
     let ((x, y), mut whole) = (waves(30, 0), tanh_net::<f64>(2, 5, 2));

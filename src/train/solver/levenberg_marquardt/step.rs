@@ -15,6 +15,11 @@ use crate::{Float, Network, Result};
 /// The first damping, as a share of the largest entry of JᵀJ.
 const FIRST_DAMPING: f64 = 1e-3;
 const MOST_CORRECTIONS: usize = 5;
+/// γ counts the parameters of a linearised network, but hidden neurons also turn towards the noise.
+/// Left alone, the evidence rule then sees ever less noise, until the fit passes through every row. So
+/// each effective parameter counts for this much more, but for the few that any curve needs.
+const SURCHARGE: f64 = 0.5;
+const EXEMPT_PARAMETERS: f64 = 8.;
 
 pub struct Solver<'a, T: Float> {
     problem: Problem<'a, T>,
@@ -160,7 +165,9 @@ impl<'a, T: Float> Solver<'a, T> {
         // Each eigenvalue e of JᵀJ counts for e / (e + ½ l2).
         let unknowns = self.residuals.unknowns() as f64;
         let gamma = (unknowns - 0.5 * l2 * self.factor.trace_of_inverse()).max(0.).min(errors);
-        let wanted = 2. * gamma * loss / ((errors - gamma) * squares);
+        let surcharge = if self.problem.trial.layers.len() > 1 { SURCHARGE } else { 0. };
+        let spent = gamma + surcharge * (gamma - EXEMPT_PARAMETERS).max(0.);
+        let wanted = 2. * gamma * loss / ((errors - spent).max(0.) * squares);
         // Beyond `most`, every weight is as good as zero.
         let most = 1e6 * gram.largest();
         Evidence { l2: wanted.min(2. * l2).min(most).max(least), effective_parameters: gamma }
