@@ -1,6 +1,10 @@
 //! Times public calls on a usual input and on one ten times the size. A ratio far over 10 marks a
 //! call that grows faster than its job, and one near 1 a call that is all overhead.
 //!
+//! A result of many megabytes, such as the larger `trace`, also pays for its pages: the allocator
+//! gives them back to the system after each call. With glibc, `MALLOC_TRIM_THRESHOLD_=1000000000
+//! MALLOC_MMAP_THRESHOLD_=33000000` leaves that cost out.
+//!
 //! `cargo bench --all-features --bench calls -- [WORD]` times the calls whose name has the word.
 
 use std::hint::black_box;
@@ -182,10 +186,16 @@ fn networks() -> Result<()> {
         compare("input_gradient", size, |b| b.net.input_gradient(&b.x, &b.outputs))?;
         compare("trace", size, |b| b.net.trace(&b.x, &b.outputs, LOSS))?;
     }
+    compare("classify", rows, |b| b.net.classify(&b.x))?;
     compare("build", hidden, |b| network(8, b.net.layers()[0].outputs(), 0))?;
     compare("parameters", hidden, |b| Ok(b.net.parameters()))?;
     compare("set_parameters", hidden, |b| b.net.set_parameters(&b.parameters))?;
     compare("move_towards", hidden, |b| b.other.move_towards(&b.net, 1e-9))?;
+    compare("prune", hidden, |b| b.net.clone().prune(0.5))?;
+    compare("restore every connection", hidden, |b| {
+        let neurons = b.net.prune_layer(0, 1.)? / 8;
+        (0..8 * neurons).try_for_each(|place| b.net.restore_connection(0, place / 8, place % 8))
+    })?;
     compare("clone_from", hidden, |b| {
         b.other.clone_from(&b.net);
         Ok(())

@@ -80,6 +80,6 @@ pub mod prelude {
     #[cfg(feature = "safetensors")]
     pub use crate::{Autosave, Checkpoint};
     pub use crate::{Backprop, DeltaRule, HebbRule, Lbfgs, PerceptronRule};
-    pub use crate::{Classifier, Regressor, Solver};
+    pub use crate::{Classifier, Regressor};
     pub use crate::{Control, Epoch, History, Observer, StopReason};
 }

@@ -8,7 +8,7 @@ use rand::Rng;
 use super::batches::{Batch, Batches, Lesson};
 use super::features::Features;
 use super::recipe::Recipe;
-use super::settings::Solver;
+use super::solver::Solver;
 use super::style::{Style, shrink_faint_columns};
 use crate::random::Random;
 use crate::{Backprop, History, Loss, Network, Result, StopReason};
@@ -28,7 +28,7 @@ pub enum Learner<'a> {
 
 impl<'a> Learner<'a> {
     pub fn new(
-        solver: Solver,
+        solver: &Solver,
         (recipe, style): (&Recipe, Style),
         lesson: Lesson<'a>,
         outputs: usize,
@@ -38,6 +38,7 @@ impl<'a> Learner<'a> {
         macro_rules! whole {
             ($trainer:expr) => {{
                 let mut trainer = $trainer;
+                trainer.reset();
                 let mut all = Batch::new(&lesson, lesson.len(), outputs)?;
                 all.load(&lesson, 0..lesson.len());
                 Self::Whole(Box::new(move |network| {
@@ -53,15 +54,9 @@ impl<'a> Learner<'a> {
                 Batches::new(lesson, descent.batch_size, outputs, random.generator.next_u64())?
                     .with_noise(style.noise),
             ))),
-            Solver::Lbfgs => {
-                whole!(crate::Lbfgs::new().loss(descent.loss).epochs(LBFGS_ITERATIONS))
-            }
+            Solver::Lbfgs(own) => whole!(own.clone().loss(descent.loss).epochs(LBFGS_ITERATIONS)),
             #[cfg(feature = "linalg")]
-            Solver::LevenbergMarquardt => whole!(crate::LevenbergMarquardt::new().epochs(1)),
-            #[cfg(feature = "linalg")]
-            Solver::BayesianRegularization => {
-                whole!(crate::LevenbergMarquardt::new().epochs(1).bayesian_regularization(true))
-            }
+            Solver::LevenbergMarquardt(own) => whole!(own.clone().epochs(1)),
         })
     }
 }

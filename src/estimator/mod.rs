@@ -22,6 +22,7 @@ mod regressor;
 mod rows;
 mod selection;
 mod settings;
+mod solver;
 mod style;
 #[cfg(feature = "csv")]
 mod table;
@@ -31,4 +32,4 @@ pub use classifier::{Classifier, ClassifierBuilder};
 pub use fit::EstimatorFit;
 pub use prediction::EstimatorWorkspace;
 pub use regressor::{Regressor, RegressorBuilder};
-pub use settings::Solver;
+pub use solver::Solver;

@@ -2,11 +2,7 @@
 
 use super::holdout::HeldOut;
 use crate::Loss;
-
-/// The index of the largest value; of equal ones, the first.
-pub fn largest<V: PartialOrd>(values: &[V]) -> usize {
-    (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
-}
+use crate::network::largest;
 
 pub fn softmax(logits: &mut [f64]) {
     let top = logits[largest(logits)];

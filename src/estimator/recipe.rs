@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::features::Coding;
-use super::settings::{Settings, Solver};
+use super::settings::Settings;
+use super::solver::Solver;
 use super::style::Style;
 use crate::{Activation, AdamW, Backprop, Loss, Network, Result};
 

@@ -4,38 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::solver::Solver;
 use crate::{Activation, Error, Loss, Result, check};
 
 const MOST_MEMBERS: usize = 256;
 const MOST_BINS: usize = 256;
-
-/// How an estimator trains its networks.
-///
-/// All but `AdamW` step on the whole table at once, and suit smooth functions with little noise and
-/// up to some thousand rows. Choosing one of them also changes the defaults to one small `Tanh`
-/// network on affinely scaled features; `docs/estimators.md` has the sizes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Solver {
-    /// [`Backprop`](crate::Backprop) with [`AdamW`](crate::AdamW), on small batches.
-    #[default]
-    AdamW,
-    /// [`Lbfgs`](crate::Lbfgs), with five iterations to an epoch.
-    Lbfgs,
-    /// [`LevenbergMarquardt`](crate::LevenbergMarquardt). Its loss is the squared error, for a
-    /// classifier too.
-    #[cfg(feature = "linalg")]
-    LevenbergMarquardt,
-    /// `LevenbergMarquardt` with Bayesian regularisation, for few or noisy rows.
-    #[cfg(feature = "linalg")]
-    BayesianRegularization,
-}
-
-impl Solver {
-    pub(super) fn needs_squared_error(self) -> bool {
-        !matches!(self, Self::AdamW | Self::Lbfgs)
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -67,6 +40,7 @@ impl Settings {
 
     /// Checks what the networks and trainers do not check themselves.
     pub fn validate(&self) -> Result<()> {
+        self.solver.validate()?;
         let within = |name, value: Option<usize>, least, most| match value {
             Some(value) if value < least || value > most => {
                 Err(Error::setting(name, value, format_args!("from {least} to {most}")))
@@ -97,8 +71,7 @@ impl Settings {
         ];
         let unused = of_adam.iter().find(|(_, set)| *set && self.solver != Solver::AdamW);
         if let Some((name, _)) = unused {
-            let message =
-                format!("{name} is a setting of AdamW, but the solver is {:?}", self.solver);
+            let message = format!("{name} is a setting of AdamW, but another solver was chosen");
             return Err(Error::Incompatible(message));
         }
         match self.loss {
@@ -136,9 +109,10 @@ macro_rules! shared_setters {
             self
         }
 
-        /// How the networks are trained. Default: [`Solver::AdamW`](crate::Solver::AdamW).
-        pub fn solver(mut self, solver: crate::Solver) -> Self {
-            self.settings.solver = solver;
+        /// How the networks are trained: pass a [`Lbfgs`](crate::Lbfgs) or a `LevenbergMarquardt`.
+        /// Default: [`Solver::AdamW`](crate::Solver::AdamW).
+        pub fn solver(mut self, solver: impl Into<crate::Solver>) -> Self {
+            self.settings.solver = solver.into();
             self
         }
 
@@ -176,9 +150,9 @@ macro_rules! shared_setters {
             /// result depends on the machine's speed. Default: none, and no clock is read.
             time_limit(limit: std::time::Duration);
             /// The share of the rows, from 0 to 0.5, that each network is scored on instead of
-            /// trained on; it is rounded to 1/k, for k folds. With 0 there is no validation score, calibration or interval. Your own
-            /// [validation data](crate::EstimatorFit::validation) replaces it. Default: less for
-            /// longer tables, and 0 below 10 rows.
+            /// trained on; it is rounded to 1/k, for k folds. With 0 there is no validation score,
+            /// calibration or interval. Your own [validation data](crate::EstimatorFit::validation)
+            /// replaces it. Default: less for longer tables, and 0 below 10 rows.
             validation_fraction(share: f64);
             /// Makes the model the same on every run, for any number of threads. Default: a fresh
             /// seed, which the model's `seed` tells.

@@ -17,7 +17,8 @@ use super::prediction::Reader;
 use super::recipe::{Descent, Recipe, Task, rate_factor};
 use super::rows::{Examples, counted};
 use super::selection::Selection;
-use super::settings::{Settings, Solver};
+use super::settings::Settings;
+use super::solver::Solver;
 use crate::kernel::threads::{share, worth};
 use crate::random::{Random, fresh_seed};
 use crate::train::epochs::{Aim, Outcome, Run, StopRules};
@@ -164,7 +165,13 @@ pub fn train<'a>(
         let held = if validation.is_some() { 0..held.len() } else { fold.clone() };
         let lesson = Lesson { examples: training, features, rows: &holdout.rows, held: fold };
         members.push(Member {
-            learner: Learner::new(settings.solver, (&recipe, style), lesson, outputs, &mut random)?,
+            learner: Learner::new(
+                &settings.solver,
+                (&recipe, style),
+                lesson,
+                outputs,
+                &mut random,
+            )?,
             features,
             style: member % styles,
             sparsity: style.sparsity,

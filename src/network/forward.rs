@@ -1,6 +1,6 @@
 //! From inputs to outputs.
 
-use ndarray::{Array2, ArrayRef2, Axis};
+use ndarray::{Array2, ArrayRef2};
 
 use super::Network;
 use crate::kernel::{Buffer, signal_len};
@@ -27,24 +27,26 @@ impl<T: Float> Network<T> {
     }
 
     /// For each row of `x`, the index of its largest output; of equal ones, the first. With a single
-    /// output, 1 if that is at least the middle of its activation's range (0.5 for `Sigmoid` and
-    /// `Step`, otherwise 0), and 0 if not.
+    /// output, 1 if that is at least a border, and 0 if not. The border is 0.5 for `Sigmoid`, `Step`,
+    /// `Relu` and `Softplus`, which are never negative. For the others it is 0: train those on
+    /// targets of −1 and 1, or a `Linear` output under `BinaryCrossEntropy`.
     ///
     /// # Errors
     /// If `x` has another number of columns, or an output is NaN, which is no class.
     pub fn classify(&self, x: &ArrayRef2<T>) -> Result<Vec<usize>> {
-        use crate::Activation::{Sigmoid, Step};
+        use crate::Activation::{Relu, Sigmoid, Softplus, Step};
         let outputs = self.predict(x)?;
         check::each("outputs", &outputs, "a number: that row of inputs is not finite", |y| {
             !y.is_nan()
         })?;
-        let middle =
-            T::of(if matches!(self.output_layer().activation, Sigmoid | Step) { 0.5 } else { 0. });
-        let class = |row: ndarray::ArrayView1<T>| match row.len() {
-            1 => usize::from(row[0] >= middle),
-            len => (1..len).fold(0, |best, unit| if row[unit] > row[best] { unit } else { best }),
+        let unipolar = matches!(self.output_layer().activation, Sigmoid | Step | Relu | Softplus);
+        let border = T::of(if unipolar { 0.5 } else { 0. });
+        let class = |row: &[T]| match row {
+            [only] => usize::from(*only >= border),
+            _ => largest(row),
         };
-        Ok(outputs.axis_iter(Axis(0)).map(class).collect())
+        let outputs = outputs.as_slice().expect("a new array is contiguous");
+        Ok(outputs.chunks_exact(self.outputs()).map(class).collect())
     }
 
     /// Scratch memory for [`predict_row`](Self::predict_row).
@@ -65,4 +67,9 @@ impl<T: Float> Network<T> {
             || Error::Incompatible("the workspace was made for a smaller network".into());
         T::kernels().predict_row(&self.layers, x, &mut workspace.signals).ok_or_else(too_small)
     }
+}
+
+/// The index of the largest value; of equal ones, the first.
+pub fn largest<V: PartialOrd>(values: &[V]) -> usize {
+    (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }

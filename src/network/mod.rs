@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use builder::NetworkBuilder;
 pub use forward::Workspace;
+pub(crate) use forward::largest;
 pub use trace::{LayerTrace, Trace};
 
 use crate::kernel::Parameters;

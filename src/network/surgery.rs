@@ -143,9 +143,14 @@ impl<T: Float> Layer<T> {
             // In place, so that a loop over many connections does not copy the layer for each.
             Some(mask) => {
                 mask.weights_mut()[at] = T::of(kept.into());
+                let (factors, count) = (mask.weights(), mask.shape.outputs);
+                let is_whole = |row| factors.row(row % count).iter().all(|&one| one != T::zero());
+                // Outward from this neuron, as such a loop has its next gap nearby.
+                let mut outward =
+                    (0..=count / 2).flat_map(|far| [neuron + far, neuron + count - far]);
                 if !kept {
                     self.parameters.weights_mut()[at] = T::zero();
-                } else if mask.weights().iter().all(|&factor| factor != T::zero()) {
+                } else if outward.all(is_whole) {
                     self.mask = None;
                 }
             }

@@ -5,8 +5,8 @@ use std::fmt;
 use ndarray::{Array2, ArrayRef2, Axis, Zip};
 
 use super::Network;
-use crate::kernel::{Job, Panel};
-use crate::{Activation, Float, Layer, Loss, Result, Targets};
+use crate::kernel::{Job, Panel, Source};
+use crate::{Activation, Float, Layer, Loss, Result, Targets, check};
 
 /// One forward and backward pass, from [`Network::trace`]. It prints as a table with a line for each
 /// neuron, to 6 decimals or to the precision that the format asks for.
@@ -58,7 +58,7 @@ impl<T: Float> Network<T> {
     ) -> Result<Trace<T>> {
         let y = y.into();
         let job = self.job(x, y, Some(loss))?;
-        let mut deltas = self.deltas(&job);
+        let mut deltas = self.deltas(&job)?;
         let mut layers: Vec<LayerTrace<T>> = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
             let inputs = layers.last().map_or(x, |below| &below.outputs);
@@ -74,17 +74,16 @@ impl<T: Float> Network<T> {
     }
 
     /// Each layer's δ.
-    fn deltas(&self, job: &Job<T>) -> Vec<Array2<T>> {
-        let mut deltas: Vec<_> =
-            self.layers.iter().map(|layer| Array2::zeros((job.rows(), layer.outputs()))).collect();
+    fn deltas(&self, job: &Job<T>) -> Result<Vec<Array2<T>>> {
+        let zeros = self.layers.iter().map(|layer| check::zeros(job.rows(), layer.outputs()));
+        let mut deltas = zeros.collect::<Result<Vec<_>>>()?;
         self.each_panel(job, &mut Panel::default(), |rows, panel| {
             for (index, deltas) in deltas.iter_mut().enumerate() {
-                deltas
-                    .slice_axis_mut(Axis(0), rows.clone().into())
-                    .scaled_add(-T::one(), &panel.deltas_of(index));
+                let mut own = deltas.slice_axis_mut(Axis(0), rows.clone().into());
+                own -= &panel.deltas_of(index);
             }
         });
-        deltas
+        Ok(deltas)
     }
 
     /// −∂L/∂y of the output layer, which training never forms by itself.
@@ -102,12 +101,8 @@ impl<T: Float> Network<T> {
             _ => {
                 let mut identity = Layer::new(units, units, Activation::Linear)?;
                 identity.parameters.weights_mut().diag_mut().fill(T::one());
-                let job = Job::plain(
-                    crate::kernel::Source::new(outputs),
-                    Targets::from(&targets).0,
-                    Some(loss),
-                );
-                Self::from_layers([identity])?.deltas(&job).remove(0)
+                let job = Job::plain(Source::new(outputs), Targets::from(&targets).0, Some(loss));
+                Self::from_layers([identity])?.deltas(&job)?.remove(0)
             }
         })
     }
@@ -127,11 +122,8 @@ impl<T: Float> fmt::Display for Trace<T> {
                     write!(f, "\n{row:>3} {index:>6} {neuron:>7}")?;
                     for matrix in [&layer.net_inputs, &layer.outputs, &layer.errors, &layer.deltas]
                     {
-                        write!(
-                            f,
-                            " {:>width$.decimals$}",
-                            matrix.get([row, neuron]).ok_or(fmt::Error)?
-                        )?;
+                        let value = matrix.get([row, neuron]).ok_or(fmt::Error)?;
+                        write!(f, " {value:>width$.decimals$}")?;
                     }
                 }
             }

@@ -9,6 +9,7 @@ mod kernels;
 mod known_answers;
 #[cfg(feature = "linalg")]
 mod least_squares;
+mod memory_order;
 mod networks;
 mod neurons;
 mod no_panic;

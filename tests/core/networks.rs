@@ -1,7 +1,6 @@
 //! Layers and networks, untrained.
 
 use feedforward::Activation::*;
-use feedforward::ndarray::{ArrayView2, ShapeBuilder, s};
 use feedforward::prelude::*;
 
 use crate::common::{
@@ -133,6 +132,13 @@ fn classes_are_the_largest_output_or_the_upper_half_of_one() {
     for activation in [Sigmoid, Tanh, Linear, Step, Sign] {
         assert_eq!(bare(activation).classify(&x).unwrap(), [0, 1, 1], "{activation}");
     }
+    for activation in [Relu, Softplus] {
+        assert_eq!(
+            bare(activation).classify(&array![[-2.], [1.]]).unwrap(),
+            [0, 1],
+            "{activation}"
+        );
+    }
     assert_refused(against_zero(Softmax).classify(&array![[0.], [f32::NAN]]), &["row 1", "NaN"]);
 }
 
@@ -172,79 +178,34 @@ fn casting_keeps_everything_that_fits() {
     assert_refused(net.cast::<f32>(), &["biases", "finite"]);
 }
 
-/// Calls `visit` with the same matrix in other memory orders, among values that must not be read.
-fn in_other_orders(matrix: &Array2<f64>, mut visit: impl FnMut(ArrayView2<f64>)) {
-    let (rows, columns) = matrix.dim();
-    let wide = (2 * rows, 3 * columns);
-    let layouts = [
-        (matrix.dim().f(), s![.., ..]),
-        (matrix.dim().set_f(false), s![..;-1, ..]),
-        (matrix.dim().set_f(false), s![.., ..;-1]),
-        (matrix.dim().f(), s![..;-1, ..;-1]),
-        (wide.set_f(false), s![..;2, ..;3]),
-        (wide.set_f(false), s![..rows, 1..=columns]),
-        (wide.f(), s![1..=rows, ..;-3]),
-    ];
-    for (shape, part) in layouts {
-        let mut store = Array2::from_elem(shape, f64::NAN);
-        store.slice_mut(part).assign(matrix);
-        visit(store.slice(part));
-    }
+fn by_hand(weights: [f64; 2], bias: f64) -> Network<f64> {
+    let layer = Layer::from_weights(&array![weights], &array![bias], Linear).unwrap();
+    Network::from_layers([layer]).unwrap()
 }
 
 #[test]
-fn memory_order_changes_nothing() {
-    for (sizes, rows) in [([3, 5, 2], 7), ([40, 16, 1], 70), ([1, 2, 17], 33), ([19, 2, 3], 1)] {
-        let (start, mut draw) = (network::<f64>(&sizes, Tanh, Linear), Draw::new(0));
-        let (x, y) = (draw.matrix(rows, sizes[0]), draw.matrix(rows, sizes[2]));
-        let results = |x: ArrayView2<f64>, y: ArrayView2<f64>| {
-            let (mut net, mut layer) =
-                (start.clone(), Layer::new(sizes[0], sizes[2], Tanh).unwrap());
-            for batch_size in [1, 5, 64] {
-                Backprop::new(Sgd::new(0.05))
-                    .batch_size(batch_size)
-                    .epochs(2)
-                    .seed(0)
-                    .fit(&mut net, &x, &y)
-                    .unwrap();
-            }
-            Backprop::new(Sgd::new(0.05)).step(&mut net, &x, &y).unwrap();
-            DeltaRule::new(0.05).epochs(2).fit(&mut layer, &x, &y).unwrap();
-            let (gradient, by_inputs) =
-                (net.backward(&x, &y).unwrap(), net.input_gradient(&x, &y).unwrap());
-            (
-                net.predict(&x).unwrap(),
-                gradient,
-                by_inputs,
-                layer,
-                Layer::from_weights(&x, &y.column(0), Tanh).unwrap(),
-            )
-        };
-        let wanted = results(x.view(), y.view());
-        in_other_orders(&x, |x| assert_eq!(results(x, y.view()), wanted));
-        in_other_orders(&y, |y| assert_eq!(results(x.view(), y), wanted));
-        let repeated = x.row(0);
-        let repeated = repeated.broadcast(x.dim()).unwrap();
-        assert_eq!(
-            results(repeated, y.view()),
-            results(repeated.as_standard_layout().view(), y.view())
-        );
+fn a_target_network_moves_part_of_the_way() {
+    let (mut target, online) = (by_hand([0., 8.], f64::MAX), by_hand([4., -8.], f64::MAX));
+    target.move_towards(&online, 0.25).unwrap();
+    assert_eq!(target, by_hand([1., 4.], f64::MAX));
+
+    for share in [-0.1, 1.1, f64::NAN] {
+        assert_refused(target.move_towards(&online, share), &["from 0 to 1"]);
     }
+    for sizes in [&[3, 1][..], &[2, 2], &[2, 1, 1]] {
+        assert_refused(target.move_towards(&network(sizes, Tanh, Tanh), 0.5), &["wanted"]);
+    }
+    assert_eq!(target, by_hand([1., 4.], f64::MAX));
+
+    target.remove_connection(0, 0, 1).unwrap();
+    target.move_towards(&online, 1.).unwrap();
+    assert_eq!(target.parameters(), array![4., 0., f64::MAX]);
 }
 
 #[test]
-fn models_and_trainers_are_plain_data() {
-    fn plain<
-        V: Clone
-            + std::fmt::Debug
-            + PartialEq
-            + Send
-            + Sync
-            + serde::Serialize
-            + serde::de::DeserializeOwned,
-    >() {
-    }
-    plain::<(Network<f32>, Layer<f64>, McCullochPitts, Perceptron, Adaline, Hebbian, SigmoidNeuron)>(
-    );
-    plain::<(Backprop<f32>, PerceptronRule, DeltaRule, HebbRule, History)>();
+fn the_alternate_form_prints_the_weights() {
+    let net = by_hand([0.5, -2.], 1.);
+    let layer = "2 -> 1 Linear, 3 parameters\n  neuron 0: weights [0.5, -2.0], bias 1.0";
+    assert_eq!(format!("{:#.1}", net.layers()[0]), layer);
+    assert_eq!(format!("{net:#.1}"), format!("{net}\nlayer 0: {layer}"));
 }

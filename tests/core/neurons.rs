@@ -139,3 +139,19 @@ fn a_neuron_prints_its_numbers() {
     let text = format!("{:.1}", McCullochPitts::<f64>::and(2));
     assert_eq!(text, "McCullochPitts (Step): weights [1.0, 1.0], bias -2.0");
 }
+
+#[cfg(feature = "plot")]
+#[test]
+fn a_neurons_own_targets_label_its_plots() {
+    use feedforward::plot::{decision_regions, separating_line};
+    let (x, neuron) = (array![[0.8, -0.7], [0.4, -0.3]], Perceptron::random(2, 0));
+    let wanted = separating_line(&neuron, &x, &[1, 0]).unwrap().to_string();
+    assert_eq!(separating_line(&neuron, &x, &array![1., 0.]).unwrap().to_string(), wanted);
+    assert_refused(separating_line(&neuron, &x, &[0., f64::NAN]).map(drop), &["NaN"]);
+    let regions = decision_regions(&x, &[1., 0.], |points| Ok(neuron.predict(points)?.to_vec()));
+    let whole = |points: &Array2<f64>| Ok(neuron.predict(points)?.mapv(|y| y as u8).to_vec());
+    assert_eq!(
+        regions.unwrap().to_string(),
+        decision_regions(&x, &[1, 0], whole).unwrap().to_string()
+    );
+}

@@ -20,8 +20,11 @@ fn copies<V: Serialize + DeserializeOwned>(value: &V) -> [V; 2] {
     [serde_json::from_str(&text).unwrap(), postcard::from_bytes(&bytes).unwrap()]
 }
 
+/// The bounds are what every model and trainer promises.
 #[track_caller]
-fn assert_comes_back<V: Serialize + DeserializeOwned + PartialEq + Debug>(value: V) {
+fn assert_comes_back<V: Serialize + DeserializeOwned + PartialEq + Debug + Clone + Send + Sync>(
+    value: V,
+) {
     copies(&value).iter().for_each(|copy| assert_eq!(copy, &value));
 }
 

@@ -4,12 +4,10 @@ use feedforward::Activation::*;
 use feedforward::ndarray::Axis;
 use feedforward::prelude::*;
 
-use crate::common::{DIFFERENTIABLE, assert_refused, network};
+use crate::common::{DIFFERENTIABLE, Draw, assert_refused, network};
 
 fn noise(rows: usize, columns: usize) -> Array2<f64> {
-    Array2::from_shape_fn((rows, columns), |(row, column)| {
-        ((1 + row * columns + column) as f64).powi(2).sin()
-    })
+    Draw::new(0).matrix(rows, columns)
 }
 
 /// Rates such as 0.3 leave net inputs within rounding of zero, where the order of a sum decides.
@@ -51,14 +49,6 @@ fn threshold_layers_and_neurons_of_any_size_follow_the_formula() {
 }
 
 #[test]
-fn an_inhibitory_input_vetoes_one_row() {
-    let mut gate = McCullochPitts::or(2);
-    gate.set_inhibitory(&[1]).unwrap();
-    assert_eq!([[1., 0.], [1., 1.]].map(|x| gate.predict_row(&x).unwrap()), [1., 0.]);
-    assert_refused(gate.predict_row(&[1.]), &["found 1, wanted 2"]);
-}
-
-#[test]
 fn the_jacobian_holds_each_outputs_input_gradient() {
     let shapes: [&[usize]; 6] =
         [&[1, 1], &[2, 20, 3], &[128, 256, 4], &[3, 128, 5, 2], &[257, 9, 33, 1], &[4, 7, 5]];
@@ -97,54 +87,6 @@ fn step_row_is_a_step_on_a_batch_of_one() {
         assert_refused(trainer.step_row(&mut net, &[f64::NAN; 3], &[0.; 2]), &["NaN"]);
         assert_eq!(net, twin);
     }
-}
-
-fn by_hand(weights: [f64; 2], bias: f64) -> Network<f64> {
-    let layer = Layer::from_weights(&array![weights], &array![bias], Linear).unwrap();
-    Network::from_layers([layer]).unwrap()
-}
-
-#[test]
-fn a_target_network_moves_part_of_the_way() {
-    let (mut target, online) = (by_hand([0., 8.], f64::MAX), by_hand([4., -8.], f64::MAX));
-    target.move_towards(&online, 0.25).unwrap();
-    assert_eq!(target, by_hand([1., 4.], f64::MAX));
-
-    for share in [-0.1, 1.1, f64::NAN] {
-        assert_refused(target.move_towards(&online, share), &["from 0 to 1"]);
-    }
-    for sizes in [&[3, 1][..], &[2, 2], &[2, 1, 1]] {
-        assert_refused(target.move_towards(&network(sizes, Tanh, Tanh), 0.5), &["wanted"]);
-    }
-    assert_eq!(target, by_hand([1., 4.], f64::MAX));
-
-    target.remove_connection(0, 0, 1).unwrap();
-    target.move_towards(&online, 1.).unwrap();
-    assert_eq!(target.parameters(), array![4., 0., f64::MAX]);
-}
-
-#[test]
-fn the_alternate_form_prints_the_weights() {
-    let net = by_hand([0.5, -2.], 1.);
-    let layer = "2 -> 1 Linear, 3 parameters\n  neuron 0: weights [0.5, -2.0], bias 1.0";
-    assert_eq!(format!("{:#.1}", net.layers()[0]), layer);
-    assert_eq!(format!("{net:#.1}"), format!("{net}\nlayer 0: {layer}"));
-}
-
-#[cfg(feature = "plot")]
-#[test]
-fn a_neurons_own_targets_label_its_plots() {
-    use feedforward::plot::{decision_regions, separating_line};
-    let (x, neuron) = (noise(2, 2), Perceptron::random(2, 0));
-    let wanted = separating_line(&neuron, &x, &[1, 0]).unwrap().to_string();
-    assert_eq!(separating_line(&neuron, &x, &array![1., 0.]).unwrap().to_string(), wanted);
-    assert_refused(separating_line(&neuron, &x, &[0., f64::NAN]).map(drop), &["NaN"]);
-    let regions = decision_regions(&x, &[1., 0.], |points| Ok(neuron.predict(points)?.to_vec()));
-    let whole = |points: &Array2<f64>| Ok(neuron.predict(points)?.mapv(|y| y as u8).to_vec());
-    assert_eq!(
-        regions.unwrap().to_string(),
-        decision_regions(&x, &[1, 0], whole).unwrap().to_string()
-    );
 }
 
 #[test]

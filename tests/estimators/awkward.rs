@@ -50,6 +50,19 @@ fn a_constant_target_is_predicted_exactly() {
 }
 
 #[test]
+fn a_target_that_varies_only_in_the_validation_rows_is_not_scored_as_perfect() {
+    let ((x, _), (held, truth)) = (plane(100, 0., 0), plane(100, 0., 1));
+    let constant = Array1::zeros(100);
+    let model = regressor().prepare(&x, &constant).validation(&held, &truth).run().unwrap();
+    assert_eq!(model.predict(&held).unwrap(), constant);
+    let score = model.score(&held, &truth).unwrap();
+    assert_abs_diff_eq!(model.validation_score().unwrap(), score, epsilon = 1e-5);
+    // The targets' deviation is √5, and 90% lie within 1.64 of those.
+    let (lower, upper) = model.predict_interval(&held, 0.9).unwrap();
+    assert_within((upper[0] - lower[0]) / 2., 3., 5.);
+}
+
+#[test]
 fn wild_features_and_targets_do_not_spoil_the_rest() {
     let ((mut x, mut y), (test, truth)) = (plane(400, 0., 0), plane(300, 0., 1));
     (x[[3, 0]], x[[9, 0]], x[[5, 1]], y[20], y[21]) = (1e30, -9999., 1e6, 1e12, -99999.);
@@ -123,7 +136,7 @@ fn memory_order_and_rows_without_weight_change_nothing() {
     assert_eq!(expected.predict(&by_column).unwrap(), expected.predict(&x).unwrap());
 
     let rows: Vec<_> = (0..150).map(|row| row % 100).collect();
-    let (mut more_x, mut more_y) = (rows_of(&x, &rows), y.select(Axis(0), &rows));
+    let (mut more_x, mut more_y) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
     more_x.slice_mut(s![100.., ..]).fill(1e3);
     more_y.slice_mut(s![100..]).fill(-1e3);
     let weights = Array1::from_shape_fn(150, |row| if row < 100 { 7. } else { 0. });

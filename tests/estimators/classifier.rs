@@ -1,3 +1,5 @@
+//! Labels and their probabilities.
+
 use approx::assert_abs_diff_eq;
 use feedforward::ndarray::Axis;
 use feedforward::prelude::*;

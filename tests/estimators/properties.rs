@@ -1,5 +1,6 @@
 //! Arbitrary shapes, values and settings give a sound model or an error, never a panic.
 
+use feedforward::Solver;
 use feedforward::prelude::*;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -31,11 +32,11 @@ fn solver() -> impl Strategy<Value = Solver> {
         Solver::AdamW,
         Solver::AdamW,
         Solver::AdamW,
-        Solver::Lbfgs,
+        Solver::from(Lbfgs::new()),
         #[cfg(feature = "linalg")]
-        Solver::LevenbergMarquardt,
+        LevenbergMarquardt::new().into(),
         #[cfg(feature = "linalg")]
-        Solver::BayesianRegularization,
+        LevenbergMarquardt::new().bayesian_regularization(true).into(),
     ])
 }
 

@@ -1,3 +1,5 @@
+//! Numbers, their intervals and their derivatives.
+
 use std::alloc::System;
 
 use approx::assert_abs_diff_eq;

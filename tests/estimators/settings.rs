@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use approx::assert_abs_diff_eq;
+use feedforward::Solver;
 use feedforward::ndarray::Axis;
 use feedforward::prelude::*;
 
@@ -91,14 +92,14 @@ fn second_order_solvers_fit_a_smooth_function_precisely() {
     let (x, test) = (normal(200, 2, 0).mapv(f64::tanh), normal(200, 2, 1).mapv(f64::tanh));
     let (sided, labels) = sides(200, 0., 0);
     let solvers = [
-        Solver::Lbfgs,
+        Solver::from(Lbfgs::new()),
         #[cfg(feature = "linalg")]
-        Solver::LevenbergMarquardt,
+        LevenbergMarquardt::new().into(),
         #[cfg(feature = "linalg")]
-        Solver::BayesianRegularization,
+        LevenbergMarquardt::new().bayesian_regularization(true).into(),
     ];
     for solver in solvers {
-        let model = Regressor::builder().solver(solver).layers([10]).epochs(100).seed(0);
+        let model = Regressor::builder().solver(solver.clone()).layers([10]).epochs(100).seed(0);
         assert_within(
             model.fit(&x, &truth(&x)).unwrap().score(&test, &truth(&test)).unwrap(),
             0.9999,
@@ -110,6 +111,24 @@ fn second_order_solvers_fit_a_smooth_function_precisely() {
             0.95,
             1.,
         );
+    }
+}
+
+/// (w − 1)² + w² is least at w = ½.
+#[test]
+fn a_solver_brings_its_penalty_but_not_its_past() {
+    let (x, y) = (array![[-1.], [1.]], array![-1., 1.]);
+    let mut used = Lbfgs::new().l2(2.);
+    let mut other = Network::builder(1).layer(3, Activation::Linear).seed(0).build().unwrap();
+    used.fit(&mut other, &x, &normal(2, 3, 0)).unwrap();
+    let solvers = [
+        Solver::from(used),
+        #[cfg(feature = "linalg")]
+        LevenbergMarquardt::new().l2(2.).into(),
+    ];
+    for solver in solvers {
+        let model = Regressor::builder().layers([]).solver(solver).seed(0).fit(&x, &y).unwrap();
+        assert_abs_diff_eq!(model.predict(&x).unwrap(), &y / 2., epsilon = 1e-3);
     }
 }
 
@@ -133,7 +152,10 @@ fn bad_settings_are_refused_by_name() {
         (regressor().validation_fraction(0.9), "validation fraction"),
         (regressor().validation_fraction(0.).patience(3), "patience needs"),
         (regressor().loss(Loss::CrossEntropy), "for regression"),
-        (regressor().solver(Solver::Lbfgs).dropout(0.1), "dropout is a setting of AdamW"),
+        (regressor().solver(Lbfgs::new()).dropout(0.1), "dropout is a setting of AdamW"),
+        (regressor().solver(Lbfgs::new().epochs(5)), "on the estimator's builder"),
+        (regressor().solver(Lbfgs::new().loss(Loss::Huber(1.))), "on the estimator's builder"),
+        (regressor().solver(Lbfgs::new().memory(0)), "remembered steps"),
     ];
     for (builder, cause) in cases {
         assert_refused(builder.fit(&x, &y), cause);

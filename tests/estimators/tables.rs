@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use feedforward::ndarray::{Axis, Dimension};
+use feedforward::ndarray::Dimension;
 use feedforward::prelude::*;
 use feedforward::{ClassifierBuilder, RegressorBuilder};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -26,10 +26,6 @@ pub fn plane(rows: usize, noise: f64, seed: u64) -> (Array2<f64>, Array1<f64>) {
 pub fn sides(rows: usize, noise: f64, seed: u64) -> (Array2<f64>, Vec<bool>) {
     let (x, y) = plane(rows, noise, seed);
     (x, y.iter().map(|&y| y > 0.).collect())
-}
-
-pub fn rows_of(x: &Array2<f64>, rows: &[usize]) -> Array2<f64> {
-    x.select(Axis(0), rows)
 }
 
 /// The default recipe, cut down in size.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use ndarray::ArrayRef2;
 use serde::{Deserialize, Serialize};
 
-use super::{Classifier, calibrate, examples, indices};
+use super::update::{calibrate, examples};
+use super::{Classifier, indices};
 use crate::error::in_validation;
 use crate::estimator::fit::EstimatorFit;
 use crate::estimator::rows::{counted, paired};
@@ -21,7 +22,7 @@ const MOST_CLASSES: usize = 10_000;
 #[must_use]
 pub struct ClassifierBuilder<L> {
     version: Version,
-    pub(crate) settings: Settings,
+    settings: Settings,
     classes: Option<Vec<L>>,
     class_weights: Vec<(L, f64)>,
     balanced: bool,

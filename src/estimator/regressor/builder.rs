@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use ndarray::{ArrayRef, ArrayRef2, Dimension, Ix1};
 use serde::{Deserialize, Serialize};
 
-use super::{Regressor, calibrate, checked_pair, scaled};
+use super::Regressor;
+use super::intervals::calibrate;
+use super::targets::{checked_pair, scaled};
 use crate::error::in_validation;
 use crate::estimator::column::Column;
 use crate::estimator::fit::EstimatorFit;
@@ -25,7 +27,7 @@ const ROBUST_LOSS: Loss = Loss::Huber(1.);
 #[must_use]
 pub struct RegressorBuilder<D = Ix1> {
     version: Version,
-    pub(crate) settings: Settings,
+    settings: Settings,
     #[serde(skip)]
     dimension: PhantomData<D>,
 }
@@ -106,6 +108,11 @@ impl<D: Dimension, T: Float, U: Float> EstimatorFit<'_, RegressorBuilder<D>, T, 
             train(&self.builder.settings, data, (y.ncols(), loss), self.run)?;
         (ensemble.offsets, ensemble.scales) = (offsets, scales);
         calibrate(&mut ensemble, &held_out);
-        Regressor::from_ensemble(ensemble)
+        let mut model = Regressor::from_ensemble(ensemble)?;
+        // A constant target has no scale to measure errors in, but the validation rows may give it one.
+        if let Some((x, y)) = self.validation.filter(|_| model.ensemble.scales.contains(&0.)) {
+            model.calibrate(x, y)?;
+        }
+        Ok(model)
     }
 }

@@ -1,25 +1,26 @@
 //! Predicting numbers from a row of numbers.
 
 mod builder;
+mod intervals;
+mod targets;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use ndarray::{Array, Array1, Array2, ArrayRef, ArrayRef2, ArrayView2, Axis, Dimension, Ix1};
+use ndarray::{Array, Array1, Array2, ArrayRef, ArrayRef2, ArrayView2, Dimension, Ix1};
 use serde::{Deserialize, Serialize};
 
 pub use builder::RegressorBuilder;
 
+use self::targets::{checked_pair, scaled, shaped};
 use super::ensemble::{Ensemble, shared_methods};
 use super::explain::{importance, singly};
-use super::features::LIMIT;
-use super::holdout::HeldOut;
 use super::prediction::EstimatorWorkspace;
-use super::rows::{Answers, Examples, Rows, checked, paired};
+use super::rows::{Answers, Examples, Rows, checked};
 use crate::kernel::Source;
 use crate::version::Version;
-use crate::{Activation, Error, Float, Network, Result, check};
+use crate::{Activation, Error, Float, Network, Result};
 
 /// Predicts one or more numbers from a row of numbers, with no tuning.
 ///
@@ -85,42 +86,6 @@ impl<D: Dimension> Regressor<D> {
     /// If `x` has another number of columns, or an infinite value.
     pub fn predict<T: Float>(&self, x: &ArrayRef2<T>) -> Result<Array<T, D>> {
         Ok(shaped(self.ensemble.predict(&checked(x, self.features())?, |_| ())?))
-    }
-
-    /// The lower and upper ends of intervals that hold the share `coverage` of the true targets,
-    /// such as 0.9, on rows like those it was fitted on.
-    ///
-    /// They are conformal: the prediction ± the kth smallest of n held-out errors, where
-    /// k = ⌈c (n + 1)⌉ + ⌊√(n c (1 − c))⌋ for coverage c. The second term is one standard error, so
-    /// that most fits reach the coverage, not only half. Intervals are equally wide for all rows,
-    /// and take no account of sample weights.
-    ///
-    /// # Errors
-    /// As [`predict`](Self::predict); if `coverage` is not between 0 and 1, or needs more rows than
-    /// were held out; and after [`partial_fit`](Self::partial_fit), until
-    /// [`calibrate`](Self::calibrate) is called.
-    pub fn predict_interval<T: Float>(
-        &self,
-        x: &ArrayRef2<T>,
-        coverage: f64,
-    ) -> Result<(Array<T, D>, Array<T, D>)> {
-        let Ensemble { misses, scales, .. } = &self.ensemble;
-        check::open_fraction("coverage", coverage)?;
-        let held = misses.first().map_or(0, Vec::len);
-        // Round-off must not lift a whole number, such as 0.55 × 100, to the next.
-        let rank = (coverage * (held + 1) as f64 * (1. - 1e-12)).ceil() as usize;
-        if rank > held {
-            let needed = (coverage / (1. - coverage) * (1. - 1e-12)).ceil();
-            return Err(Error::Incompatible(format!(
-                "intervals of coverage {coverage} need the errors of {needed} held-out rows, found {held} (partial_fit drops them): call `calibrate` with rows that the model has not seen"
-            )));
-        }
-        let rank = held.min(rank + (held as f64 * coverage * (1. - coverage)).sqrt() as usize);
-        let widths =
-            misses.iter().zip(scales).map(|(misses, scale)| scale * f64::from(misses[rank - 1]));
-        let widths = Array1::from_iter(widths);
-        let middle: Array2<f64> = self.ensemble.predict(&checked(x, self.features())?, |_| ())?;
-        Ok((shaped((&middle - &widths).mapv(T::of)), shaped((middle + widths).mapv(T::of))))
     }
 
     /// The prediction of each target for one row. It never allocates.
@@ -206,23 +171,6 @@ impl<D: Dimension> Regressor<D> {
         self.ensemble.partial_fit(&Examples { x: &x, answers, weights: None })
     }
 
-    /// Renews the intervals and the validation score from rows that it was not fitted on.
-    ///
-    /// # Errors
-    /// As [`score`](Self::score).
-    pub fn calibrate<T: Float, U: Float>(
-        &mut self,
-        x: &ArrayRef2<T>,
-        y: &ArrayRef<U, D>,
-    ) -> Result<()> {
-        let (x, y) = self.paired(x, y)?;
-        let answers = self.later_answers(&y);
-        let examples = Examples { x: &x, answers, weights: None };
-        let held_out = self.ensemble.held_out(&examples)?;
-        calibrate(&mut self.ensemble, &held_out);
-        Ok(())
-    }
-
     /// The targets of a batch that comes after `fit`, in the networks' units.
     fn later_answers<U: Float>(&mut self, y: &ArrayRef2<U>) -> Answers {
         self.ensemble.wake_targets(&Source::new(y));
@@ -247,67 +195,6 @@ impl<D: Dimension> Regressor<D> {
     ) -> Result<(Source<'a, T>, ArrayView2<'a, U>)> {
         checked_pair(x, y, self.features(), Some(self.targets()))
     }
-}
-
-/// Checked features, and their targets as `[rows, targets]`.
-fn checked_pair<'a, T: Float, U: Float, D: Dimension>(
-    x: &'a ArrayRef2<T>,
-    y: &'a ArrayRef<U, D>,
-    features: usize,
-    targets: Option<usize>,
-) -> Result<(Source<'a, T>, ArrayView2<'a, U>)> {
-    let y = match D::NDIM {
-        Some(1) => y.view().into_dyn().insert_axis(Axis(1)),
-        Some(2) => y.view().into_dyn(),
-        _ => return Err(Error::Incompatible("targets must be an Array1 or an Array2".into())),
-    };
-    let y: ArrayView2<U> = y.into_dimensionality().expect("it has two axes");
-    let x = paired(x, features, ("target rows", y.nrows()))?;
-    check::not_empty("target columns", y.ncols())?;
-    check::count("target columns", y.ncols(), targets.unwrap_or(y.ncols()))?;
-    check::finite("targets", &y)?;
-    Ok((x, y))
-}
-
-/// `[rows, targets]` in the shape that the targets had.
-fn shaped<T, D: Dimension>(matrix: Array2<T>) -> Array<T, D> {
-    let matrix = matrix.into_dyn();
-    let array = if D::NDIM == Some(1) { matrix.remove_axis(Axis(1)) } else { matrix };
-    array.into_dimensionality().expect("a regressor's D has one or two axes")
-}
-
-/// Targets in the networks' scale. One that was constant is 0.
-fn scaled<U: Float>(y: &ArrayRef2<U>, offsets: &[f64], scales: &[f64]) -> Answers {
-    Answers::Values(Array2::from_shape_fn(y.dim(), |(row, target)| {
-        let z = (y[[row, target]].wide() - offsets[target]) / scales[target];
-        if scales[target] > 0. { z.clamp(-LIMIT, LIMIT) as f32 } else { 0. }
-    }))
-}
-
-/// Sets the held-out errors and the validation score.
-fn calibrate(ensemble: &mut Ensemble, held_out: &HeldOut) {
-    let (Answers::Values(y), false) = (&held_out.examples.answers, held_out.rows.is_empty()) else {
-        return;
-    };
-    let mut score = 0.;
-    ensemble.misses.clear();
-    for (target, &scale) in ensemble.scales.iter().enumerate() {
-        // A constant target's prediction is its offset, whatever the networks say.
-        let miss =
-            |row, outputs: &[f32]| if scale > 0. { y[[row, target]] - outputs[target] } else { 0. };
-        let mut misses: Vec<_> = held_out
-            .each()
-            .map(|(row, outputs, _)| miss(row, outputs).abs().min(f32::MAX))
-            .collect();
-        misses.sort_unstable_by(f32::total_cmp);
-        ensemble.misses.push(misses);
-
-        let mean = held_out.mean(|row, _| y[[row, target]].into());
-        let variance = held_out.mean(|row, _| (f64::from(y[[row, target]]) - mean).powi(2));
-        let error = held_out.mean(|row, outputs| f64::from(miss(row, outputs)).powi(2));
-        score += if variance > 0. { 1. - error / variance } else { f64::from(error == 0.) };
-    }
-    ensemble.score = Some(score / ensemble.outputs() as f64).filter(|score| score.is_finite());
 }
 
 impl<D> fmt::Display for Regressor<D> {

@@ -89,6 +89,11 @@ fn networks<T: Real>() {
 
         let mut state = (chaos.backprop(), net);
         attempt(&mut state, |(trainer, net)| trainer.step(net, &x, y));
+        let wanted = chaos.list(outputs).to_vec();
+        attempt(&mut state, |(trainer, net)| trainer.step_row(net, &row, &wanted));
+        if let Ok(other) = builder.build() {
+            attempt(&mut state.1, |net| net.move_towards(&other, chaos.number(0.5)));
+        }
         state.0 = chaos.damage(state.0).epochs(chaos.size(3));
         attempt(&mut state, |(trainer, net)| trainer.step_with_gradient(net, &x, &values));
         let (weights, held_out) = (chaos.list(rows), chaos.matrix(rows, inputs));

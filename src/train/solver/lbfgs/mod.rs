@@ -41,11 +41,11 @@ use crate::{Fit, Float, History, Loss, Network, Result, check};
 #[must_use]
 pub struct Lbfgs {
     version: Version,
-    loss: Option<Loss>,
+    pub(crate) loss: Option<Loss>,
     memory: Option<usize>,
     l2: f64,
     threads: Option<usize>,
-    stop: StopRules,
+    pub(crate) stop: StopRules,
     sizes: Sizes,
     steps: Steps,
 }

@@ -52,7 +52,7 @@ pub struct LevenbergMarquardt {
     l2: f64,
     bayesian: bool,
     threads: Option<usize>,
-    stop: StopRules,
+    pub(crate) stop: StopRules,
     sizes: Sizes,
     state: State,
 }
@@ -99,6 +99,10 @@ impl LevenbergMarquardt {
     /// epoch moves the penalty toward 2 γ · loss / ((n − γ) Σ w²). One penalty serves all weights, so
     /// give inputs and targets a spread near 1. Sample weights count as relative precisions: n
     /// includes each row whose weight is above 0 once.
+    ///
+    /// With a hidden layer and few rows, that rule can settle on a fit through every row. So there,
+    /// n − γ is lessened by half of what γ has above 8, which keeps γ to about two thirds of n. On
+    /// exact data with barely enough rows, the fit is more precise without regularisation.
     pub fn bayesian_regularization(self, bayesian: bool) -> Self {
         Self { bayesian, ..self }
     }
@@ -117,8 +121,8 @@ impl LevenbergMarquardt {
     }
 
     /// γ: how many parameters the data determines, rather than the penalty. If it is close to the
-    /// number that the network has, a larger network may fit better. If it is close to the number of
-    /// errors, the network passes through every row, noise and all. `None` before an epoch under
+    /// number that the network has, a larger network may fit better. If it is close to two thirds of
+    /// the number of errors, more rows would. `None` before an epoch under
     /// [Bayesian regularisation](Self::bayesian_regularization).
     pub fn effective_parameters(&self) -> Option<f64> {
         Some(self.state.evidence?.effective_parameters)
