@@ -5,6 +5,9 @@
 //!
 //! `cargo run --release --example neuroevolution`
 
+#[cfg(feature = "plot")]
+mod pictures;
+
 use feedforward::Result;
 use feedforward::ndarray::Axis;
 use feedforward::prelude::*;
@@ -80,12 +83,10 @@ fn main() -> Result<()> {
     }
 
     #[cfg(feature = "plot")]
-    {
-        std::fs::create_dir_all("target/plots")?;
+    pictures::save(
+        "neuroevolution",
         feedforward::plot::network(&net, &["height", "speed"], &["engine"])?
-            .title("The evolved controller")
-            .save("target/plots/neuroevolution.svg")?;
-        println!("wrote target/plots/neuroevolution.svg");
-    }
+            .title("The evolved controller"),
+    )?;
     Ok(())
 }

@@ -5,6 +5,9 @@
 //!
 //! `cargo run --release --features linalg --example surrogate`
 
+#[cfg(feature = "plot")]
+mod pictures;
+
 use feedforward::Result;
 use feedforward::ndarray::Axis;
 use feedforward::prelude::*;
@@ -88,7 +91,7 @@ fn noisy_surrogate(random: &mut Random) -> Result<()> {
     let ((x, y), (new_x, new_y)) = (measure(300), measure(500));
     // An estimator does its own scaling, so everything here is in metres and degrees.
     let builder = Regressor::fast().layers([8]).activation(Activation::Tanh).members(5);
-    let model = builder.solver(Solver::LevenbergMarquardt).seed(0).fit(&x, &y)?;
+    let model = builder.solver(LevenbergMarquardt::new()).seed(0).fit(&x, &y)?;
 
     let (lower, upper) = model.predict_interval(&new_x, 0.9)?;
     let inside = (0..new_y.len()).filter(|&row| (lower[row]..=upper[row]).contains(&new_y[row]));
@@ -105,14 +108,12 @@ fn noisy_surrogate(random: &mut Random) -> Result<()> {
     );
 
     #[cfg(feature = "plot")]
-    {
-        std::fs::create_dir_all("target/plots")?;
+    pictures::save(
+        "surrogate",
         feedforward::plot::predicted_against_actual(&new_y, &model.predict(&new_x)?)?
             .x_label("measured distance (m)")
-            .y_label("predicted distance (m)")
-            .save("target/plots/surrogate.svg")?;
-        println!("wrote target/plots/surrogate.svg");
-    }
+            .y_label("predicted distance (m)"),
+    )?;
     Ok(())
 }
 

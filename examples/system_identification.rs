@@ -6,6 +6,9 @@
 //!
 //! `cargo run --release --features linalg --example system_identification`
 
+#[cfg(feature = "plot")]
+mod pictures;
+
 use feedforward::Result;
 use feedforward::data::lagged_windows;
 use feedforward::metrics::rmse;
@@ -76,13 +79,10 @@ fn main() -> Result<()> {
     #[cfg(feature = "plot")]
     {
         let time = Array1::from_shape_fn(record.nrows(), |sample| sample as f64 * SAMPLE_SECONDS);
-        std::fs::create_dir_all("target/plots")?;
-        feedforward::plot::fitted_curve(&time, &measured, &time, &free_run(&net, &record)?, None)?
-            .title("A free run on a new record")
-            .x_label("time (s)")
-            .y_label("position")
-            .save("target/plots/system_identification.svg")?;
-        println!("wrote target/plots/system_identification.svg");
+        let run = free_run(&net, &record)?;
+        let picture = feedforward::plot::fitted_curve(&time, &measured, &time, &run, None)?;
+        let picture = picture.title("A free run on a new record");
+        pictures::save("system_identification", picture.x_label("time (s)").y_label("position"))?;
     }
     Ok(())
 }
