@@ -23,8 +23,8 @@ use crate::{Backprop, Error, Fit, Float, History, Optimizer, Result, Targets, ch
 /// - Each term gets a factor (its expert's mean h in the epoch before)^−c, which favours those that
 ///   seldom win. This conscience c starts at ½ and fades at that same pace.
 ///
-/// It can still stall so; a spare expert makes that rarer. An epoch's loss is the mean of
-/// ½ Σ (d − y)² for the blended output y.
+/// A run can still stall with two pieces under one expert; a spare expert makes that rarer.
+/// An epoch's loss is the mean of ½ Σ (d − y)² for the blended output y.
 ///
 /// ```
 /// use feedforward::classic::{Mixture, MixtureRule};
