@@ -8,6 +8,7 @@ use crate::kernel::Order;
 use crate::random::Random;
 use crate::targets::Wanted;
 use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
+use crate::train::fit_methods;
 use crate::version::Version;
 use crate::{Error, Fit, Float, History, Result, StopReason, Targets, check};
 
@@ -49,28 +50,11 @@ impl CmacRule {
         self.random.rewind();
     }
 
-    /// Trains `cmac` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// If the data is empty, not finite or of the wrong shape; if a setting is invalid; or if the
-    /// targets are so large that the loss or a weight [overflows](Error::Diverged).
-    pub fn fit<'a, T: Float>(
-        &'a mut self,
-        cmac: &'a mut Cmac<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(cmac, x, y).run()
-    }
-
-    /// As [`fit`](Self::fit), but lets you add observers first.
-    pub fn prepare<'a, T: Float>(
-        &'a mut self,
-        cmac: &'a mut Cmac<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Fit<'a, Self, Cmac<T>, T> {
-        Fit::new(self, cmac, x, Some(y.into()))
+    fit_methods! {
+        /// # Errors
+        /// If the data is empty, not finite or of the wrong shape; if a setting is invalid; or if
+        /// the targets are so large that the loss or a weight [overflows](Error::Diverged).
+        <T: Float> cmac: Cmac<T>
     }
 
     /// Learns each row once, in order, and returns their loss. Unlike [`fit`](Self::fit) it keeps no

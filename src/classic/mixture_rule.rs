@@ -7,8 +7,9 @@ use super::Mixture;
 use super::contest::{Contest, Tally};
 use crate::random::Random;
 use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
+use crate::train::fit_methods;
 use crate::version::Version;
-use crate::{Backprop, Error, Fit, Float, History, Optimizer, Result, Targets, check};
+use crate::{Backprop, Error, Fit, Float, History, Optimizer, Result, check};
 
 /// Trains a [`Mixture`] up its likelihood, Σₖ gₖ exp(−|d − yₖ|² / 2σ²), by backpropagation.
 ///
@@ -82,27 +83,10 @@ impl<T: Float> MixtureRule<T> {
         self.forget();
     }
 
-    /// Trains `mixture` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// As [`Backprop::fit`], for any of the networks.
-    pub fn fit<'a>(
-        &'a mut self,
-        mixture: &'a mut Mixture<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(mixture, x, y).run()
-    }
-
-    /// As [`fit`](Self::fit), but lets you add observers first.
-    pub fn prepare<'a>(
-        &'a mut self,
-        mixture: &'a mut Mixture<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Fit<'a, Self, Mixture<T>, T> {
-        Fit::new(self, mixture, x, Some(y.into()))
+    fit_methods! {
+        /// # Errors
+        /// As [`Backprop::fit`], for any of the networks.
+        <> mixture: Mixture<T>
     }
 
     fn epoch(

@@ -119,12 +119,7 @@ impl<T: Float> PolicyGradient<T> {
     /// - As [`Backprop::step`].
     pub fn step(&mut self, policy: &mut Network<T>, episodes: &[Episode<T>]) -> Result<f64> {
         check_policy(policy)?;
-        check::setting(
-            "discount",
-            self.discount,
-            (0.0..=1.).contains(&self.discount),
-            "from 0 to 1",
-        )?;
+        check::closed_fraction("discount", self.discount)?;
         check::not_empty("episodes", episodes.len())?;
         episodes.iter().try_for_each(|episode| episode.check(policy))?;
         let advantages = self.advantages(episodes)?;
