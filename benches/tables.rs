@@ -1,33 +1,35 @@
 //! Times the CSV reader on 100 MB files, and the metrics and splits on few and many rows.
 //!
-//! `cargo bench --features csv --bench tables -- [csv | arrays] [FOLDER]`. With a folder, the
-//! files are kept there, for timing other readers.
+//! `cargo bench --features csv --bench tables -- [csv [FOLDER] | arrays | read FILE]`. With a
+//! folder, the files are kept there. `peers/csv_peer.py` compares `read` on them with pandas.
 
-use std::fmt::Write;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use feedforward::data::{self, Folds, Schema, Split, StandardScaler, Table};
 use feedforward::metrics::{self, Average, ConfusionMatrix};
-use feedforward::{Result, prelude::*};
-use rand::rngs::Xoshiro256PlusPlus;
+use feedforward::{Error, Result, prelude::*};
+use rand::rngs::Xoshiro256PlusPlus as Generator;
 use rand::{RngExt, SeedableRng};
 
 const FILE_BYTES: usize = 100_000_000;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|a| !a.starts_with("--")).collect();
-    let is_wanted = |part| arguments.first().is_none_or(|wanted| wanted == part);
-    if is_wanted("csv") {
-        let temporary = tempfile::tempdir()?;
-        files(arguments.get(1).map_or(temporary.path(), Path::new))?;
+    match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        [] => files(tempfile::tempdir()?.path()).and(arrays(100)).and(arrays(1_000_000)),
+        ["csv"] => files(tempfile::tempdir()?.path()),
+        ["csv", folder] => files(Path::new(folder)),
+        ["arrays"] => arrays(100).and(arrays(1_000_000)),
+        ["read", file] => {
+            let start = Instant::now();
+            let (_table, _array) = black_box(read(Path::new(file))?);
+            println!("{}", start.elapsed().as_nanos());
+            Ok(())
+        }
+        _ => Err(Error::Incompatible("wanted csv [FOLDER], arrays or read FILE".into())),
     }
-    if is_wanted("arrays") {
-        arrays(100)?;
-        arrays(1_000_000)?;
-    }
-    Ok(())
 }
 
 /// Prints the shortest of at least three runs.
@@ -42,51 +44,76 @@ fn time<R>(name: &str, work: impl Fn() -> Result<R>) -> Result<()> {
     Ok(())
 }
 
-/// 20 columns, of which the first `texts` hold quoted categories.
-fn contents(texts: usize) -> String {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut text = (0..20).map(|column| format!("x{column}")).collect::<Vec<_>>().join(",");
+/// Rows of what `cell` gives for a row and a column, below the names `x0`, `x1` and on.
+fn contents(columns: usize, cell: impl Fn(&mut Generator, usize, usize) -> String) -> String {
+    let mut random = Generator::seed_from_u64(0);
+    let mut text = Vec::from_iter((0..columns).map(|column| format!("x{column}"))).join(",");
+    let mut row = 0;
     while text.len() < FILE_BYTES {
-        for column in 0..20 {
+        row += 1;
+        for column in 0..columns {
             text.push(if column == 0 { '\n' } else { ',' });
-            let written = if column < texts {
-                write!(text, "\"kind {}\"", random.random_range(0..4))
-            } else {
-                write!(text, "{:.4}", random.random_range(-100.0..100.))
-            };
-            written.expect("a string takes any text");
+            text.push_str(&cell(&mut random, row, column));
         }
     }
     text
 }
 
-fn files(folder: &Path) -> Result<()> {
-    let numbers = contents(0);
-    let cases = [
-        ("numbers.csv", numbers.clone()),
-        ("decimal-commas.csv", numbers.replace(',', ";").replace('.', ",")),
-        ("spaces.csv", numbers.replace(',', " ")),
-        ("categories.csv", contents(5)),
-    ];
-    for (name, text) in cases {
-        let path = folder.join(name);
-        std::fs::write(&path, text)?;
-        // Reading alone leaves the cells as text, so go on to the numbers.
-        time(name, || {
-            let table = Table::read(&path)?;
-            if name == "categories.csv" {
-                Schema::learn(&table, "x19")?.encode(&table)
-            } else {
-                table.to_array()
-            }
-        })?;
+fn decimal(random: &mut Generator) -> String {
+    format!("{:.4}", random.random_range(-100.0..100.))
+}
+
+/// A row number, a key, two categories, counts, and prices of which some are missing.
+fn sale(random: &mut Generator, row: usize, column: usize) -> String {
+    match column {
+        0 => row.to_string(),
+        1 => format!("C{:08X}", random.random::<u32>()),
+        2 => ["Lyon", "São Paulo", "Oslo", "Cape Town", "Kyoto"][random.random_range(0..5)].into(),
+        3 => ["yes", "no"][random.random_range(0..2)].into(),
+        4..8 => random.random_range(0..1500).to_string(),
+        _ if random.random_bool(0.05) => "NA".into(),
+        _ => format!("{:.2}", random.random_range(0.0..5000.)),
     }
+}
+
+/// Reading alone leaves the cells as text, so this goes on to a model's inputs.
+fn read(path: &Path) -> Result<(Table, Array2<f64>)> {
+    let table = Table::read(path)?;
+    let array = if table.records().take(1).flatten().any(|cell| cell.contains(char::is_alphabetic))
+    {
+        Schema::learn(&table, &table.names().len().to_string())?.encode(&table)?
+    } else {
+        table.to_array()?
+    };
+    Ok((table, array))
+}
+
+fn files(folder: &Path) -> Result<()> {
+    let write_and_time = |name: &str, text: &str| {
+        let path = folder.join(name).with_extension("csv");
+        std::fs::write(&path, text)?;
+        time(name, || read(&path))
+    };
+    let numbers = contents(20, |random, _, _| decimal(random));
+    write_and_time("numbers", &numbers)?;
+    write_and_time("decimal-commas", &numbers.replace(',', ";").replace('.', ","))?;
+    write_and_time("spaces", &numbers.replace(',', " "))?;
+    let categories = contents(20, |random, _, column| match column {
+        0..5 => format!("\"kind {}\"", random.random_range(0..4)),
+        _ => decimal(random),
+    });
+    write_and_time("categories", &categories)?;
+    let long = contents(20, |random, _, _| random.random_range(-3.0..3_f64).to_string());
+    write_and_time("long-decimals", &long)?;
+    let pixels = contents(784, |random, _, _| random.random_range(-384..256).max(0).to_string());
+    write_and_time("pixels", &pixels)?;
+    write_and_time("sales", &contents(12, sale).replace('\n', "\r\n"))?;
     let small = &numbers[..numbers.match_indices('\n').nth(100).map_or(0, |(end, _)| end)];
     time("100 rows of numbers", || Table::parse(small)?.to_array())
 }
 
 fn arrays(rows: usize) -> Result<()> {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut random = Generator::seed_from_u64(0);
     let mut labels = || (0..rows).map(|_| random.random_range(0..10)).collect::<Vec<usize>>();
     let (truth, guesses, classes) = (labels(), labels(), Vec::from_iter(0..10));
     let x = Array2::from_shape_simple_fn((rows, 10), || random.random::<f64>());

@@ -125,7 +125,7 @@ fn select_rows<A: Clone, D: RemoveAxis>(values: &ArrayRef<A, D>, rows: &[usize])
 
 fn test_rows(rows: usize, share: f64) -> Result<usize> {
     check::not_empty("rows of data", rows)?;
-    check::setting("test share", share, share > 0. && share < 1., "above 0 and below 1")?;
+    check::open_fraction("test share", share)?;
     let count = (share * rows as f64).ceil() as usize;
     if count >= rows {
         let wanted = format_args!("one that leaves some of the {rows} rows to train on");

@@ -65,6 +65,20 @@ fn numbers_are_read_as_people_write_them() {
 }
 
 #[test]
+fn what_resembles_a_plain_number_is_not_read_as_one() {
+    let first = |reader: CsvReader, cell: &str, rest: &str| {
+        let text = format!("a|b\n{cell}|1\n{}", format!("{rest}|1\n").repeat(9));
+        reader.parse(text).unwrap().numbers("a").map(|numbers| numbers[0])
+    };
+    for cell in [".", "-", "-.", "1.2.", "1-2", "1:2", "1/2", "12345678x", "1.2345678.9", "1é"] {
+        assert_refused(first(CsvReader::new(), cell, "-0.5"), &["line 2, column 1", cell]);
+    }
+    assert_refused(first(CsvReader::new(), "13", "12.5%"), &["line 2", "unit"]);
+    assert!(first(CsvReader::new(), "", "-0.5").unwrap().is_nan());
+    assert!(first(CsvReader::new().missing(["-999"]), "-999", "0.5").unwrap().is_nan());
+}
+
+#[test]
 fn columns_get_their_roles() {
     let identifier = "left out: it identifies rows";
     type Cell = fn(usize) -> String;

@@ -33,6 +33,7 @@ fn dialects(text: &str) -> Vec<String> {
         text.replace('\n', ",\n"),
         text.replace('\n', "\n\n,,\n  \n"),
         text.replace("NA", "").replace(',', "\t"),
+        spaced.replace("NA", "\"\"").replace(',', "  "),
         text.replace("NA", "?").replace("1300.5", "\"1,300.50\""),
         text.trim_end().to_owned(),
         quoted.replace(',', " , "),
@@ -182,23 +183,6 @@ fn errors_give_the_line_that_an_editor_shows() {
         assert!(matches!(table.numbers("n"), Err(Error::Cell { line: 10, column: 1, .. })));
         assert_refused(Table::parse(format!("{text}4")), &["line 10 has 1 cell"]);
         assert_refused(Table::parse(format!("{text}4,e,f")), &["line 10 has 3 cells", "quotes"]);
-    }
-}
-
-#[test]
-fn a_large_file_reads_alike_on_any_number_of_threads() {
-    // Most line ends are inside quotes, where the file must not be cut.
-    let note = "1,2\n".repeat(50);
-    let text =
-        format!("n,note\n{}", (0..21_000).map(|n| format!("{n},\"{note}\"\n")).collect::<String>());
-    for threads in [1, 4] {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let table = Table::parse(&text).unwrap();
-            let schema = feedforward::data::Schema::learn(&table, "note").unwrap();
-            assert!(schema.encode(&table).unwrap().into_iter().eq((0..21_000).map(f64::from)));
-            assert_eq!(table.labels("note").unwrap(), vec![Some(note.trim()); 21_000]);
-            assert_refused(Table::parse(format!("{text}1,2,3\n")), &["line 1071002 has 3"]);
-        });
     }
 }
 

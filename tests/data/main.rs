@@ -5,6 +5,8 @@ mod columns;
 #[cfg(feature = "csv")]
 mod estimators;
 #[cfg(feature = "csv")]
+mod large_files;
+#[cfg(feature = "csv")]
 mod layouts;
 mod metrics;
 #[cfg(feature = "csv")]

@@ -53,6 +53,38 @@ fn files_cut_off_anywhere_are_read_or_refused() {
     }
 }
 
+/// Cells at the end of a column take another path than the rest, so the first is repeated there.
+fn assert_rounded_as_the_standard_library_does(cells: &[String]) {
+    let cells = [cells, &cells[..1]].concat();
+    for mark in ['.', ','] {
+        let reader = CsvReader::new().separator(';').decimal(mark).header(false);
+        let table = reader.parse(cells.join("\n").replace('.', &mark.to_string())).unwrap();
+        assert_eq!(table.rows(), cells.len());
+        for (cell, found) in cells.iter().zip(table.numbers("1").unwrap()) {
+            assert_eq!(found.to_bits(), cell.parse::<f64>().unwrap().to_bits(), "{cell}");
+        }
+    }
+}
+
+#[test]
+fn decimals_at_and_beside_a_tie_are_rounded_correctly() {
+    // 2⁵³ + 1 and + 3 are ties, 1 + 2⁻⁵³ is 1.00000000000000011102…, and 2⁶⁴ is one too many.
+    let cells = "9007199254740993 9007199254740995 1.000000000000000111 1.000000000000000112 \
+        9999999999999999999 18446744073709551616 .0000000000000000001 -0 -0.0000000000000000 5. 007";
+    assert_rounded_as_the_standard_library_does(&Vec::from_iter(
+        cells.split(' ').map(String::from),
+    ));
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn any_decimal_is_rounded_correctly(cells in vec("-?[0-9]{1,10}(\\.?[0-9]{0,18})", 1..40)) {
+        assert_rounded_as_the_standard_library_does(&cells);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(4000))]
 
@@ -73,15 +105,6 @@ proptest! {
     #[test]
     fn arbitrary_text_is_read_or_refused(pieces in vec(select(&PIECES[..17]), 0..30), reader in readers()) {
         exercise(&reader, pieces.concat().as_bytes());
-    }
-
-    #[test]
-    fn decimals_are_rounded_as_the_standard_library_does(cell in "-?[0-9]{1,9}(\\.[0-9]{1,12})?") {
-        for mark in ['.', ','] {
-            let reader = CsvReader::new().separator(';').decimal(mark);
-            let table = reader.parse(cell.replace('.', &mark.to_string())).unwrap();
-            prop_assert_eq!(table.to_array().unwrap()[[0, 0]].to_bits(), cell.parse::<f64>().unwrap().to_bits());
-        }
     }
 
     #[test]

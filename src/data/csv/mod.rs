@@ -1,14 +1,17 @@
 //! Reading delimited text.
 //!
-//! The `csv` crate parses. Before it runs, `separator` picks the separator that makes the first
-//! lines rectangular, and `start` finds the table among them.
+//! `separator` picks the separator that makes the first lines rectangular, and `start` finds the
+//! table among them. Then `rows` has each thread take the text from the `source` piece by piece,
+//! and pass it through its own `parser`, which is the `csv` crate's engine.
 
-mod records;
+mod lines;
+mod parser;
+mod record;
 mod rows;
 mod sample;
 mod separator;
+mod source;
 mod start;
-mod text;
 mod tidy;
 
 use std::fs::File;
@@ -21,6 +24,7 @@ use super::{LeftOut, Table};
 use crate::error::in_file;
 use crate::{Error, Result};
 use separator::Separator;
+use source::{Source, check_size};
 
 const MAX_COLUMNS: usize = 100_000;
 
@@ -116,13 +120,9 @@ impl CsvReader {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
         let path = path.as_ref();
         let mut table = in_file(path, || {
-            let file = File::open(path)?;
-            let size = file.metadata()?.len();
-            text::check_size(size)?;
-            let mut bytes = Vec::with_capacity(size as usize);
-            // A pipe has no size.
-            file.take(text::MAX_BYTES + 1).read_to_end(&mut bytes)?;
-            self.parse(bytes)
+            let mut file = File::open(path)?;
+            check_size(file.metadata()?.len())?;
+            self.read_from(&mut file)
         })?;
         table.path = Some(path.to_owned());
         Ok(table)
@@ -135,14 +135,20 @@ impl CsvReader {
     /// different lengths or a quote that is not closed; if the separator, the start or the header
     /// is ambiguous; or beyond 2 GiB, 16 MiB in a line or 100,000 columns.
     pub fn parse(&self, contents: impl AsRef<[u8]>) -> Result<Table> {
+        let mut contents = contents.as_ref();
+        check_size(contents.len() as u64)?;
+        self.read_from(&mut contents)
+    }
+
+    fn read_from(&self, input: &mut (dyn Read + Send)) -> Result<Table> {
         let separator = self.separator.map(Separator::new).transpose()?;
         let mark = self.decimal.map(Mark::new).transpose()?;
-        let text = text::decode(contents.as_ref(), self.encoding.as_deref())?;
-        let text = text::Lines::after(&text, self.skip_lines.unwrap_or(0));
+        let encoding = self.encoding.as_deref().unwrap_or("utf-8");
+        let source = Source::new(input, encoding, self.skip_lines.unwrap_or(0))?;
 
-        let sample = separator::choose(text, separator, &self.missing)?;
+        let sample = separator::choose(source.lines().head(), separator, &self.missing)?;
         let start = start::find(&sample, self.header, self.skip_lines.is_none())?;
-        let mut table = rows::read(text, &sample, start, &self.missing)?;
+        let mut table = rows::read(source, &sample, start, &self.missing)?;
         table.settle_notation(mark, sample.separator == Separator::Byte(b';'));
         table.drop_totals();
         for (column, kind) in &self.kinds {

@@ -1,102 +1,126 @@
 //! Reading all rows into columns, once the layout is known.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use super::lines::Lines;
 use super::no_rows;
-use super::records::{Record, Records};
+use super::parser::{Parsed, Parser};
+use super::record::Record;
 use super::sample::Sample;
-use super::separator::Separator;
+use super::source::Source;
 use super::start::Start;
-use super::text::Lines;
-use super::tidy::{next_record, tidy};
-use crate::data::table::{Column, Missing};
+use crate::data::table::{Cells, Column, Missing};
 use crate::data::{Table, parallel};
 use crate::kernel::threads;
 use crate::{Error, Result};
 
-pub fn read(text: Lines, sample: &Sample, start: Start, missing: &Arc<Missing>) -> Result<Table> {
+/// The pieces of a wide table are larger, so that a column's cells in one are worth allocating.
+const PIECE_BYTES_PER_COLUMN: usize = 1 << 10;
+
+pub fn read(
+    source: Source,
+    sample: &Sample,
+    start: Start,
+    missing: &Arc<Missing>,
+) -> Result<Table> {
     let header = start.is_header.then(|| &sample.records[start.record]);
-    let empty: Vec<_> =
+    let work = if source.has_more() { usize::MAX } else { 0 };
+    let reader = Reader {
+        sample,
+        first_line: source.first_line(),
+        skip: start.record + usize::from(start.is_header),
+        repeatable_header: header.filter(|_| start.may_repeat),
+        source: Mutex::new(source),
+    };
+    let parts = parallel::map(work, 0..threads::worth(work, usize::MAX), |_| reader.take_parts());
+    let mut parts: Vec<_> = parts.into_iter().flatten().collect();
+    parts.sort_by_key(|&(line, _)| line);
+
+    let mut columns: Vec<_> =
         names(header, sample.width).into_iter().map(|name| Column::new(name, missing)).collect();
-    let repeatable = header.filter(|_| start.may_repeat);
-
-    let work = text.text.len();
-    let pieces = pieces(text, sample.separator, threads::worth(work, usize::MAX));
-    let parts = parallel::map(work, pieces.into_iter().enumerate(), |(index, piece)| {
-        let skip = if index == 0 { start.record + usize::from(start.is_header) } else { 0 };
-        Part::read(piece, sample, (skip, repeatable), empty.clone())
-    });
-    let mut parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
-    let Part { mut columns, mut lines, extent } = parts.remove(0);
-
-    // A separator at the end of every line makes no column.
-    let extents = parts.iter().map(|part| part.extent).chain(header.map(|header| header.extent));
-    columns.truncate(extents.fold(extent, usize::max));
-    parallel::map(work, columns.iter_mut().enumerate(), |(index, column)| {
-        parts.iter().for_each(|part| column.append(&part.columns[index]));
-    });
-    lines.extend(parts.iter().flat_map(|part| &part.lines));
+    let (mut lines, mut extent) = (Vec::new(), header.map_or(0, |header| header.extent));
+    for (_, part) in parts {
+        let part = part?;
+        columns.iter_mut().zip(part.columns).for_each(|(column, cells)| column.append(cells));
+        lines.extend(part.lines);
+        extent = extent.max(part.extent);
+    }
     if lines.is_empty() {
         return Err(no_rows());
     }
+    // A separator at the end of every line makes no column.
+    columns.truncate(extent);
     Ok(Table { columns, lines, has_header: start.is_header, path: None })
 }
 
-/// About `count` runs of whole records, of which the first holds the sample.
-fn pieces(mut rest: Lines<'_>, separator: Separator, count: usize) -> Vec<Lines<'_>> {
-    let size = (rest.text.len() / count).max(rest.head().text.len());
-    let mut pieces = Vec::new();
-    while pieces.len() + 1 < count
-        && let Some(end) = next_record(rest.text, size, separator)
-    {
-        pieces.push(Lines { text: &rest.text[..end], ..rest });
-        rest = Lines { text: &rest.text[end..], first: rest.number_at(end) };
-    }
-    pieces.push(rest);
-    pieces
-}
-
-/// The rows of one piece.
+/// The rows of one piece of text.
 struct Part {
-    columns: Vec<Column>,
+    columns: Vec<Cells>,
     lines: Vec<u32>,
     /// The number of columns up to the last one that is not empty.
     extent: usize,
 }
 
-impl Part {
-    /// Passes over the first `skip` records, and any that repeats the `header`.
-    fn read(
-        text: Lines,
-        sample: &Sample,
-        (skip, header): (usize, Option<&Record>),
-        mut columns: Vec<Column>,
-    ) -> Result<Self> {
-        let tidied = tidy(text.text, sample.separator);
-        let mut records = Records::new(&tidied.text, text.first, sample.separator);
-        let runaway = tidied.runaway_quote.map(|offset| text.number_at(offset));
-        let (mut record, mut lines, mut extent) = (Record::default(), Vec::new(), 0);
-        for _ in 0..skip {
-            records.read(&mut record)?;
-        }
-        while records.read(&mut record)? && runaway.is_none_or(|line| record.line < line) {
-            if !record.fits(sample.width) {
-                return Err(wrong_length(&record, sample));
+/// What the threads share.
+struct Reader<'a, 'b> {
+    source: Mutex<Source<'b>>,
+    sample: &'a Sample<'a>,
+    /// Where the first piece starts, and the number of its records that are titles or the header.
+    first_line: usize,
+    skip: usize,
+    repeatable_header: Option<&'a Record>,
+}
+
+impl Reader<'_, '_> {
+    /// Reads pieces until none is left or one fails. Each comes with its first line's number.
+    fn take_parts(&self) -> Vec<(usize, Result<Part>)> {
+        let lock = || self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        let least = self.sample.width * PIECE_BYTES_PER_COLUMN;
+        let (mut parts, mut text) = (Vec::new(), String::new());
+        let mut parser = Parser::new(self.sample.separator);
+        loop {
+            let mut source = lock();
+            let line = source.first_line();
+            let piece = source.next_piece(self.sample.separator, least, &mut text);
+            drop(source);
+            let Some(piece) = piece.transpose() else { return parts };
+            let part = piece.and_then(|piece| self.part(piece, &mut parser));
+            if part.is_err() {
+                lock().close();
             }
-            if header.is_some_and(|header| record.filled_cells().eq(header.filled_cells())) {
-                continue;
-            }
-            columns.iter_mut().zip(record.cells()).for_each(|(column, cell)| column.push(cell));
-            lines.push(record.line as u32);
-            extent = extent.max(record.extent);
+            parts.push((line, part));
         }
-        runaway.map_or(Ok(Self { columns, lines, extent }), |line| {
-            Err(Error::Malformed(format!(
+    }
+
+    fn part(&self, piece: Lines, parser: &mut Parser) -> Result<Part> {
+        let Self { sample, repeatable_header: header, .. } = *self;
+        let mut skip = if piece.first == self.first_line { self.skip } else { 0 };
+        let (mut firsts, mut lines, mut extent, mut misfit) = (Vec::new(), Vec::new(), 0, None);
+        let runaway_quote = parser.parse(piece, |parser, record| {
+            if skip > 0 {
+                skip -= 1;
+            } else if !record.fits(sample.width) {
+                misfit = Some(record);
+            } else if header.is_none_or(|header| !parser.repeats(&record, header)) {
+                firsts.push(record.cells);
+                lines.push(record.line as u32);
+                extent = extent.max(record.extent);
+            }
+            misfit.is_none()
+        });
+        if let Some(record) = misfit.filter(|row| runaway_quote.is_none_or(|line| row.line < line))
+        {
+            return Err(wrong_length(&record, sample));
+        }
+        if let Some(line) = runaway_quote {
+            return Err(Error::Malformed(format!(
                 "line {line}: a cell opens with a quote that is not closed: close it, and write a \
                  quote inside quotes twice"
-            )))
-        })
+            )));
+        }
+        let column = |column| parser.gather(firsts.iter().map(|first| first + column));
+        Ok(Part { columns: (0..sample.width).map(column).collect(), lines, extent })
     }
 }
 
@@ -121,8 +145,8 @@ fn names(header: Option<&Record>, width: usize) -> Vec<String> {
     (0..width).map(name).collect()
 }
 
-fn wrong_length(record: &Record, sample: &Sample) -> Error {
-    let advice = if record.len() > sample.width {
+fn wrong_length(record: &Parsed, sample: &Sample) -> Error {
+    let advice = if record.len > sample.width {
         "put quotes around a cell that holds the separator"
     } else {
         "complete the line or remove it"

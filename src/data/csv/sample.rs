@@ -1,10 +1,9 @@
 //! A file's first rows, as one separator splits them.
 
-use super::records::{Record, Records};
+use super::lines::Lines;
+use super::parser::Parser;
+use super::record::Record;
 use super::separator::Separator;
-use super::text::Lines;
-use super::tidy::tidy;
-use crate::Result;
 use crate::data::table::{Missing, is_number};
 
 const MAX_RECORDS: usize = 400;
@@ -26,20 +25,20 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(head: Lines, separator: Separator, missing: &'a Missing) -> Result<Self> {
-        let text = tidy(head.text, separator).text;
-        let mut source = Records::new(&text, head.first, separator);
-        let (mut records, mut record) = (Vec::new(), Record::default());
-        while records.len() < MAX_RECORDS && source.read(&mut record)? {
-            records.push(std::mem::take(&mut record));
-        }
+    pub fn new(head: Lines, separator: Separator, missing: &'a Missing) -> Self {
+        let (mut parser, mut parsed) = (Parser::new(separator), Vec::new());
+        parser.parse(head, |_, record| {
+            parsed.push(record);
+            parsed.len() < MAX_RECORDS
+        });
+        let records = parsed.iter().map(|record| parser.copy(record)).collect();
         let mut sample = Self { separator, records, width: 0, missing };
-        let mut widths: Vec<_> = sample.body().iter().map(Record::len).collect();
+        let mut widths: Vec<_> = sample.body().iter().map(|record| record.len).collect();
         widths.sort_unstable();
         widths.dedup();
         // A tie goes to the widest, which comes last.
         sample.width = widths.into_iter().max_by_key(|&width| sample.votes(width)).unwrap_or(0);
-        Ok(sample)
+        sample
     }
 
     /// The rows of the body that fit `width`, and to break ties, all rows that do.
@@ -64,9 +63,9 @@ impl<'a> Sample<'a> {
     }
 
     /// Describes a record that does not fit.
-    pub fn misfit(&self, record: &Record) -> String {
+    pub fn misfit<C>(&self, record: &Record<C>) -> String {
         let (line, cells, plural) =
-            (record.line, record.len(), if record.len() == 1 { "" } else { "s" });
+            (record.line, record.len, if record.len == 1 { "" } else { "s" });
         let Self { width, separator, .. } = self;
         format!(
             "line {line} has {cells} cell{plural}, but most rows have {width}, separated by {separator}"

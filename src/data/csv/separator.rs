@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::lines::Lines;
 use super::sample::{Content, Sample};
-use super::text::Lines;
 use super::tidy::{is_blank, is_line_end};
 use super::{MAX_COLUMNS, no_rows};
 use crate::data::table::Missing;
@@ -60,13 +60,12 @@ impl fmt::Display for Separator {
 
 /// The first rows, split by the `given` separator or else by the best one.
 pub fn choose<'a>(
-    text: Lines,
+    head: Lines,
     given: Option<Separator>,
     missing: &'a Missing,
 ) -> Result<Sample<'a>> {
-    let head = text.head();
     let sample = match given {
-        Some(separator) => Sample::new(head, separator, missing)?,
+        Some(separator) => Sample::new(head, separator, missing),
         None => best(head, missing)?,
     };
     if sample.width > MAX_COLUMNS {
@@ -82,13 +81,13 @@ pub fn choose<'a>(
 fn best<'a>(head: Lines, missing: &'a Missing) -> Result<Sample<'a>> {
     let mut trials = Vec::new();
     for byte in CANDIDATES.into_iter().filter(|byte| head.text.as_bytes().contains(byte)) {
-        trials.extend(Trial::new(Sample::new(head, Separator::Byte(byte), missing)?));
+        trials.extend(Trial::new(Sample::new(head, Separator::Byte(byte), missing)));
     }
     trials.sort_by(|a, b| a.rows.cmp(&b.rows).then(a.numbers.total_cmp(&b.numbers)));
     let (winner, runner_up) = (trials.pop(), trials.pop());
 
     if head.text.bytes().any(is_blank)
-        && let Some(blanks) = Trial::new(Sample::new(head, Separator::Blanks, missing)?)
+        && let Some(blanks) = Trial::new(Sample::new(head, Separator::Blanks, missing))
         && blanks_win(&blanks, winner.as_ref())
     {
         return Ok(blanks.sample);
@@ -101,7 +100,7 @@ fn best<'a>(head: Lines, missing: &'a Missing) -> Result<Sample<'a>> {
             )))
         }
         (Some(winner), _) => Ok(winner.sample),
-        (None, _) => Sample::new(head, Separator::Absent, missing),
+        (None, _) => Ok(Sample::new(head, Separator::Absent, missing)),
     }
 }
 

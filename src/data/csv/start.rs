@@ -1,6 +1,6 @@
 //! Finding where the table starts, and whether it has a header.
 
-use super::records::Record;
+use super::record::Record;
 use super::sample::{Content, Sample, is_comment};
 use super::separator::Separator;
 use crate::{Error, Result};

@@ -1,58 +1,65 @@
 //! What the parser does not do: blanks around cells, and quotes that are never closed.
 
-use std::borrow::Cow;
 use std::ops::Range;
+
+use memchr::{memchr, memmem, memrchr_iter};
 
 use super::separator::Separator;
 
-/// Text that the parser splits correctly. Its lines have the numbers that they had.
-pub struct Tidy<'a> {
-    pub text: Cow<'a, str>,
-    /// Where in the original a quote opens that would swallow the rows after it.
-    pub runaway_quote: Option<usize>,
+/// Text that the parser splits correctly, with its lines where they were: without blanks before an
+/// opening quote. Where blanks separate, they are all spaces, and only they make empty cells. The
+/// text is copied to `buffer` if it must change.
+pub fn tidy<'a>(text: &'a [u8], separator: Separator, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    let mut copied = 0;
+    buffer.clear();
+    if separator == Separator::Blanks {
+        let with_spaces = |text: &'a [u8]| text.iter().map(|&b| if is_blank(b) { b' ' } else { b });
+        for Quoted { span, .. } in quoted_cells(text, 0, separator) {
+            buffer.extend(with_spaces(&text[copied..span.start]));
+            copied = span.end;
+            buffer.extend(if text[span.clone()] == *b"\"\"" { b"\" \"" } else { &text[span] });
+        }
+        buffer.extend(with_spaces(&text[copied..]));
+        return buffer;
+    }
+    if [b" \"", b"\t\""].iter().all(|pair| memmem::find(text, *pair).is_none()) {
+        return text;
+    }
+    for Quoted { cell_start, span, .. } in quoted_cells(text, 0, separator) {
+        buffer.extend(&text[copied..cell_start]);
+        copied = span.start;
+    }
+    buffer.extend(&text[copied..]);
+    buffer
 }
 
-/// Removes blanks before an opening quote, and where blanks separate, makes each run one space.
-pub fn tidy(text: &str, separator: Separator) -> Tidy<'_> {
-    let (mut tidied, mut copied, mut runaway_quote) = (String::new(), 0, None);
-    let mut from = 0;
-    while let Some(quoted) = next_quoted(text, from, separator) {
-        if runaway_quote.is_none() && !quoted.is_sound {
-            runaway_quote = Some(quoted.span.start);
-        }
-        if separator == Separator::Blanks {
-            push_collapsed(&mut tidied, &text[copied..=quoted.span.start]);
-            tidied.push_str(&text[quoted.span.start + 1..quoted.span.end]);
-            copied = quoted.span.end;
-        } else if quoted.cell_start < quoted.span.start {
-            tidied.push_str(&text[copied..quoted.cell_start]);
-            copied = quoted.span.start;
-        }
-        from = quoted.span.end;
-    }
-    match separator {
-        Separator::Blanks => push_collapsed(&mut tidied, &text[copied..]),
-        _ if copied == 0 => return Tidy { text: text.into(), runaway_quote },
-        _ => tidied.push_str(&text[copied..]),
-    }
-    Tidy { text: tidied.into(), runaway_quote }
+/// Where a quote opens that would swallow the rows after it.
+pub fn runaway_quote(text: &[u8], separator: Separator) -> Option<usize> {
+    quoted_cells(text, 0, separator).find(|cell| !cell.is_sound).map(|cell| cell.span.start)
 }
 
 /// Where a record starts, at the first line end from byte `least` on that is outside quotes.
-pub fn next_record(text: &str, mut least: usize, separator: Separator) -> Option<usize> {
-    let mut quoted = next_quoted(text, 0, separator);
+pub fn next_record(text: &[u8], mut least: usize, separator: Separator) -> Option<usize> {
+    let mut quoted = quoted_cells(text, outside_quotes(&text[..least], separator), separator);
+    let mut next = quoted.next();
     loop {
-        let end = least + text.as_bytes().get(least..)?.iter().position(|&byte| byte == b'\n')?;
-        while let Some(before) = quoted.as_ref().filter(|quoted| quoted.span.end <= end) {
-            quoted = next_quoted(text, before.span.end, separator);
-        }
-        least = match &quoted {
-            Some(around) if around.span.start < end => around.span.end,
-            // The parser drops a byte-order mark at its start.
-            _ if text[end + 1..].starts_with('\u{feff}') => end + 1,
+        let end = least + memchr(b'\n', &text[least..])?;
+        next = next.into_iter().chain(&mut quoted).find(|cell| cell.span.end > end);
+        match &next {
+            Some(around) if around.span.start < end => least = around.span.end,
             _ => return Some(end + 1),
-        };
+        }
     }
+}
+
+/// A late place in `text` that is outside quotes, found without following them from the start: a
+/// lone quote after a letter or the like closes its cell, or else is only a character.
+fn outside_quotes(text: &[u8], separator: Separator) -> usize {
+    let cannot_open = |&quote: &usize| {
+        matches!(text[quote.saturating_sub(1)..], [before, b'"', after, ..] if after != b'"'
+            && !(before == b'"' || is_blank(before) || is_line_end(before) || separator.is(before)))
+    };
+    memrchr_iter(b'"', text).find(cannot_open).map_or(0, |quote| quote + 1)
 }
 
 struct Quoted {
@@ -63,16 +70,20 @@ struct Quoted {
     is_sound: bool,
 }
 
+fn quoted_cells(text: &[u8], from: usize, separator: Separator) -> impl Iterator<Item = Quoted> {
+    let next = move |from| next_quoted(text, from, separator);
+    std::iter::successors(next(from), move |cell| next(cell.span.end))
+}
+
 /// The next cell that opens with a quote. One inside a cell, as in `5" nail`, is only a character.
-fn next_quoted(text: &str, mut from: usize, separator: Separator) -> Option<Quoted> {
-    let bytes = text.as_bytes();
+fn next_quoted(text: &[u8], mut from: usize, separator: Separator) -> Option<Quoted> {
     let is_edge =
         |byte: Option<&u8>| byte.is_none_or(|&byte| is_line_end(byte) || separator.is(byte));
     let is_padding = |byte: &&u8| is_blank(**byte) && !separator.is(**byte);
     let (cell_start, open) = loop {
         let open = next_quote(text, from)?;
-        let cell_start = open - bytes[..open].iter().rev().take_while(is_padding).count();
-        if is_edge(bytes[..cell_start].last()) {
+        let cell_start = open - text[..open].iter().rev().take_while(is_padding).count();
+        if is_edge(text[..cell_start].last()) {
             break (cell_start, open);
         }
         from = open + 1;
@@ -81,40 +92,21 @@ fn next_quoted(text: &str, mut from: usize, separator: Separator) -> Option<Quot
     loop {
         match next_quote(text, end) {
             None => return Some(Quoted { cell_start, span: open..text.len(), is_sound: false }),
-            Some(quote) if bytes.get(quote + 1) == Some(&b'"') => end = quote + 2,
+            Some(quote) if text.get(quote + 1) == Some(&b'"') => end = quote + 2,
             Some(quote) => break end = quote + 1,
         }
     }
     // `"Big" Joe` is harmless; the same across lines has met the opening quote of another row.
-    let is_sound = is_edge(bytes[end..].iter().find(|byte| !is_padding(byte)))
-        || !text[open..end].contains('\n');
+    let is_sound = is_edge(text[end..].iter().find(|byte| !is_padding(byte)))
+        || !text[open..end].contains(&b'\n');
     Some(Quoted { cell_start, span: open..end, is_sound })
 }
 
 #[inline]
-fn next_quote(text: &str, from: usize) -> Option<usize> {
+fn next_quote(text: &[u8], from: usize) -> Option<usize> {
     // The library's search is the faster only over some distance.
-    let near = text.as_bytes()[from..].iter().take(16).position(|&byte| byte == b'"');
-    near.or_else(|| text[from..].find('"')).map(|offset| from + offset)
-}
-
-/// Appends `text` with one space for each run of blanks between cells, and none for other runs.
-fn push_collapsed(tidied: &mut String, text: &str) {
-    tidied.reserve(text.len());
-    let mut after_blank = false;
-    for character in text.chars() {
-        if matches!(character, ' ' | '\t') {
-            after_blank = true;
-            continue;
-        }
-        if std::mem::take(&mut after_blank)
-            && !matches!(character, '\n' | '\r')
-            && tidied.bytes().next_back().is_some_and(|last| !is_line_end(last))
-        {
-            tidied.push(' ');
-        }
-        tidied.push(character);
-    }
+    let near = text[from..].iter().take(8).position(|&byte| byte == b'"');
+    near.or_else(|| memchr(b'"', &text[from..])).map(|offset| from + offset)
 }
 
 pub fn is_blank(byte: u8) -> bool {

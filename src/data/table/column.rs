@@ -1,59 +1,28 @@
 //! A column of cells, kept as the text that the file had.
 
-use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Kind;
+use foldhash::HashMap;
+
 use super::notation::{Notation, Problem};
+use super::{Cells, Kind, Missing, plain};
 
-/// The words that mean that a value is missing.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Missing {
-    words: Vec<String>,
-    /// Rules out most cells at once.
-    is_first_byte: [bool; 256],
-}
+/// Each distinct cell that is not missing, and how often it occurs.
+pub type Counts<'a> = HashMap<&'a str, usize>;
 
-impl Missing {
-    pub fn new(words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let words: Vec<_> = words.into_iter().map(|word| word.as_ref().trim().to_owned()).collect();
-        let mut is_first_byte = [false; 256];
-        for byte in words.iter().filter_map(|word| word.bytes().next()) {
-            is_first_byte[usize::from(byte)] = true;
-        }
-        Self { words, is_first_byte }
-    }
-
-    #[inline]
-    pub fn matches(&self, cell: &str) -> bool {
-        cell.bytes().next().is_none_or(|first| {
-            self.is_first_byte[usize::from(first)] && self.words.iter().any(|word| word == cell)
-        })
-    }
-}
-
-impl Default for Missing {
-    fn default() -> Self {
-        Self::new(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "?"])
-    }
-}
-
-/// `str::trim`, with a short cut for the many cells that need none.
-#[inline]
-pub fn trim(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => cell,
-        _ => cell.trim(),
-    }
+/// Where a row's cell is, in any column of a table.
+#[derive(Clone, Copy)]
+pub struct Place {
+    run: usize,
+    index: usize,
 }
 
 #[derive(Clone)]
 pub struct Column {
     pub name: String,
-    /// The cells, one after another.
-    text: String,
-    /// Where each cell starts in `text`, and where the last one ends.
-    bounds: Vec<u32>,
+    /// The cells in the runs that they were read in, each after the number of rows above it.
+    runs: Vec<(usize, Cells)>,
     missing: Arc<Missing>,
     pub(super) notation: Notation,
     /// Set by the user, or by the table that these rows were split from.
@@ -63,73 +32,134 @@ pub struct Column {
 impl Column {
     pub fn new(name: String, missing: &Arc<Missing>) -> Self {
         let (missing, notation) = (Arc::clone(missing), Notation::default());
-        Self { name, text: String::new(), bounds: vec![0], missing, notation, kind: None }
+        Self { name, runs: Vec::new(), missing, notation, kind: None }
     }
 
     pub fn default_name(index: usize) -> String {
         format!("column {}", index + 1)
     }
 
-    #[inline]
-    pub fn push(&mut self, cell: &str) {
-        self.text.push_str(cell);
-        self.bounds.push(self.text.len() as u32);
-    }
-
-    pub fn append(&mut self, other: &Self) {
-        let offset = self.text.len() as u32;
-        self.text.push_str(&other.text);
-        self.bounds.extend(other.bounds[1..].iter().map(|bound| offset + bound));
+    pub fn append(&mut self, cells: Cells) {
+        if cells.len() > 0 {
+            self.runs.push((self.rows(), cells));
+        }
     }
 
     /// Removes the last cell.
     pub fn pop(&mut self) {
-        self.bounds.pop();
-        self.text.truncate(self.bounds[self.rows()] as usize);
+        if let Some((_, mut cells)) = self.runs.pop() {
+            cells.pop();
+            self.append(cells);
+        }
     }
 
     pub fn rows(&self) -> usize {
-        self.bounds.len() - 1
+        self.runs.last().map_or(0, |(above, cells)| above + cells.len())
+    }
+
+    pub fn place(&self, row: usize) -> Place {
+        let run = self.runs.partition_point(|&(above, _)| above <= row) - 1;
+        Place { run, index: row - self.runs[run].0 }
     }
 
     #[inline]
+    pub fn at(&self, place: Place) -> &str {
+        self.runs[place.run].1.get(place.index)
+    }
+
+    /// One cell. For many, [`cells`](Self::cells) is faster.
     pub fn cell(&self, row: usize) -> &str {
-        &self.text[self.bounds[row] as usize..self.bounds[row + 1] as usize]
+        self.at(self.place(row))
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells_in(0..self.rows())
+    }
+
+    #[inline]
+    pub fn cells_in(&self, rows: Range<usize>) -> impl Iterator<Item = &str> {
+        self.runs_in(rows).flat_map(|(_, cells, indices)| cells.iter(indices))
+    }
+
+    /// Each run that holds some of these rows: the rows above it, its cells, and which of them.
+    #[inline]
+    fn runs_in(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, &Cells, Range<usize>)> {
+        let Range { start, end } = rows;
+        let runs =
+            self.runs[self.place(start).run..].iter().take_while(move |(above, _)| *above < end);
+        runs.map(move |&(above, ref cells)| {
+            (above, cells, start.saturating_sub(above)..cells.len().min(end - above))
+        })
     }
 
     /// The cell, unless it is missing.
     #[inline]
-    pub fn value(&self, row: usize) -> Option<&str> {
-        Some(self.cell(row)).filter(|cell| !self.missing.matches(cell))
+    pub fn value<'a>(&self, cell: &'a str) -> Option<&'a str> {
+        Some(cell).filter(|cell| !self.missing.matches(cell))
     }
 
     /// The cells that are not missing.
     pub fn present(&self) -> impl Iterator<Item = &str> {
-        (0..self.rows()).filter_map(|row| self.value(row))
+        self.cells().filter_map(|cell| self.value(cell))
     }
 
     /// NaN if the cell is missing.
     #[inline]
-    pub(super) fn number(&self, row: usize) -> Result<f64, Problem> {
-        self.value(row).map_or(Ok(f64::NAN), |cell| self.notation.read(cell))
+    pub(super) fn number(&self, cell: &str) -> Result<f64, Problem> {
+        self.value(cell).map_or(Ok(f64::NAN), |cell| self.notation.read(cell))
+    }
+
+    /// Passes each row's [`number`](Self::number) to `take`, up to the first row that has none.
+    #[inline]
+    pub(super) fn read_numbers(
+        &self,
+        rows: Range<usize>,
+        mut take: impl FnMut(f64),
+    ) -> Result<(), (usize, Problem)> {
+        let mark = self.notation.plain_mark().filter(|_| !self.missing.has_numbers);
+        for (above, cells, Range { mut start, end }) in self.runs_in(rows) {
+            while start < end {
+                if let Some(mark) = mark {
+                    start += plain::read(cells, start..end, mark, &mut take);
+                }
+                if start < end {
+                    take(
+                        self.number(cells.get(start))
+                            .map_err(|problem| (above + start, problem))?,
+                    );
+                    start += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The numbers in the cells that are not missing, up to any bad cell.
+    pub fn numbers(&self) -> Vec<f64> {
+        let mut numbers = Vec::with_capacity(self.rows());
+        self.read_numbers(0..self.rows(), |number| numbers.push(number)).ok();
+        numbers.retain(|number| !number.is_nan());
+        numbers
+    }
+
+    pub fn may_have_spaces(&self) -> bool {
+        self.runs.iter().any(|(_, cells)| cells.may_have_spaces())
     }
 
     /// Whether a cell has a point or a comma.
     pub fn has_marks(&self) -> bool {
-        self.text.contains('.') || self.text.contains(',')
+        self.runs.iter().any(|(_, cells)| memchr::memchr2(b'.', b',', cells.bytes()).is_some())
     }
 
-    /// Each distinct cell that is not missing, and how often it occurs.
-    pub fn counts(&self) -> HashMap<&str, usize> {
-        let mut counts = HashMap::new();
+    pub fn counts(&self) -> Counts<'_> {
+        let mut counts = Counts::default();
         self.present().for_each(|cell| *counts.entry(cell).or_default() += 1);
         counts
     }
 
-    pub fn select(&self, rows: &[usize]) -> Self {
+    pub fn select(&self, places: &[Place], kind: Kind) -> Self {
+        let cells = places.iter().map(|&place| self.at(place)).collect();
         let empty = Self::new(self.name.clone(), &self.missing);
-        let mut selected = Self { notation: self.notation, kind: self.kind, ..empty };
-        rows.iter().for_each(|&row| selected.push(self.cell(row)));
-        selected
+        Self { runs: vec![(0, cells)], notation: self.notation, kind: Some(kind), ..empty }
     }
 }

@@ -1,15 +1,21 @@
-//! Telling numbers from categories, and both from columns that teach a model nothing.
+//! Telling numbers from text, and classes from amounts.
 
-use std::collections::{HashMap, HashSet};
-
+use super::column::Counts;
 use super::notation::Problem;
 use super::{Column, Table};
 use crate::data::LeftOut;
 use crate::{Error, Result};
 
 /// More distinct values than this are not a short list of choices.
-const FEW: usize = 20;
+pub const FEW: usize = 20;
 
+/// What the cells of a column that are not missing hold.
+pub enum Values<'a> {
+    Numbers,
+    Text(Counts<'a>),
+}
+
+/// What a column is to be taken for, whatever it looks like.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Number,
@@ -31,16 +37,20 @@ impl Table {
     pub fn holds_classes(&self, column: &str) -> Result<bool> {
         let index = self.position(column)?;
         let column = &self.columns[index];
-        if matches!(column.kind, Some(Kind::Category | Kind::Verbatim)) {
+        if column.is_set_to_text() {
             return Ok(true);
         }
-        if let Some(numbers) = self.numbers_unless_text(index)? {
-            let distinct = count_distinct(&numbers);
-            let are_codes = numbers.iter().all(|number| number.fract() == 0.)
-                && distinct <= FEW.min(numbers.len() / 5);
-            return Ok(column.kind != Some(Kind::Number) && (distinct == 2 || are_codes));
-        }
-        let (distinct, present) = (column.counts().len(), column.present().count());
+        let counts = match self.values(index)? {
+            Values::Text(counts) => counts,
+            Values::Numbers => {
+                let numbers = column.numbers();
+                let distinct = count_distinct(&numbers);
+                let are_codes = numbers.iter().all(|number| number.fract() == 0.)
+                    && distinct <= FEW.min(numbers.len() / 5);
+                return Ok(column.kind != Some(Kind::Number) && (distinct == 2 || are_codes));
+            }
+        };
+        let (distinct, present) = (counts.len(), counts.values().sum::<usize>());
         if distinct <= FEW.max(present / 2) {
             return Ok(true);
         }
@@ -51,110 +61,45 @@ impl Table {
         ))))
     }
 
-    /// What a column is to a model that does not predict it.
-    pub(super) fn kind(&self, index: usize) -> Result<Kind> {
+    /// An error if the column is numbers but for a bad cell.
+    pub(super) fn values(&self, index: usize) -> Result<Values<'_>> {
         let column = &self.columns[index];
-        if let Some(kind) = column.kind {
-            if kind == Kind::Number {
-                self.numbers_at(index)?;
-            }
-            return Ok(kind);
+        if column.is_set_to_text() {
+            return Ok(Values::Text(column.counts()));
         }
-        let is_key = self.is_named_as_key(index);
-        let numbers = match self.numbers_unless_text(index) {
-            // Keys such as 1001 and 1001b are no numbers with a bad cell.
-            Err(_) if is_key && 2 * column.counts().len() > column.rows() => None,
-            numbers => numbers?,
+        let Err((row, problem)) = column.read_numbers(0..column.rows(), drop) else {
+            return Ok(Values::Numbers);
         };
-        let reason = match &numbers {
-            Some(numbers) => why_not_numbers(numbers, column.rows(), is_key, index == 0),
-            None => why_not_categories(&column.counts(), column.rows()),
-        };
-        let usable = if numbers.is_some() { Kind::Number } else { Kind::Category };
-        Ok(reason.map_or(usable, Kind::LeftOut))
+        let counts = (column.kind != Some(Kind::Number)).then(|| column.counts());
+        let text = counts.filter(|counts| is_text(column, counts)).map(Values::Text);
+        text.ok_or_else(|| self.bad_cell(row, index, problem))
     }
+}
 
-    /// The numbers in the cells that are not missing, or None for a column of text.
-    pub(super) fn numbers_unless_text(&self, index: usize) -> Result<Option<Vec<f64>>> {
-        let column = &self.columns[index];
-        if matches!(column.kind, Some(Kind::Category | Kind::Verbatim)) {
-            return Ok(None);
-        }
-        let mut numbers = Vec::with_capacity(column.rows());
-        for row in 0..column.rows() {
-            match column.number(row) {
-                Ok(missing) if missing.is_nan() => {}
-                Ok(number) => numbers.push(number),
-                Err(_) if column.kind != Some(Kind::Number) && is_text(column) => return Ok(None),
-                Err(problem) => return Err(self.bad_cell(row, index, problem)),
-            }
-        }
-        Ok(Some(numbers))
-    }
-
-    /// Such as `id`, `Customer ID`, `PassengerId`, or no name above the first column.
-    pub(super) fn is_named_as_key(&self, index: usize) -> bool {
-        let name = &self.columns[index].name;
-        let lower = name.to_lowercase();
-        let last_word = lower.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or("");
-        let is_camel_case = ["Id", "ID"].iter().any(|end| {
-            name.strip_suffix(end).is_some_and(|rest| rest.ends_with(char::is_lowercase))
-        });
-        let names =
-            ["#", "index", "key", "no", "no.", "nr", "row", "rowid", "rownames", "unnamed: 0"];
-        let is_unnamed = index == 0 && *name == Column::default_name(0);
-        self.has_header
-            && (last_word == "id" || is_camel_case || is_unnamed || names.contains(&&*lower))
+impl Column {
+    fn is_set_to_text(&self) -> bool {
+        matches!(self.kind, Some(Kind::Category | Kind::Verbatim))
     }
 }
 
 /// Whether a column with some words is text, and not numbers with bad cells.
-fn is_text(column: &Column) -> bool {
-    let is_word = |cell: &&str| column.notation.read(cell) == Err(Problem::NotANumber);
-    if column.present().all(|cell| is_word(&cell)) {
-        return true;
-    }
-    let (words, numbers): (Vec<&str>, Vec<&str>) = column.present().partition(is_word);
-    let distinct = |cells: &[&str]| cells.iter().collect::<HashSet<_>>().len();
+fn is_text(column: &Column, counts: &Counts) -> bool {
+    let is_word = |cell| column.notation.read(cell) == Err(Problem::NotANumber);
+    let present: usize = counts.values().sum();
+    // So many different words rule out both cases below, and a column of keys has millions.
+    let enough = (present / 10).max(9) + 1;
+    let word_counts = counts.iter().filter(|(cell, _)| is_word(cell)).take(enough);
+    let (words, distinct_words) =
+        word_counts.fold((0, 0), |(all, distinct), (_, count)| (all + count, distinct + 1));
+    let numbers = present - words;
+    let distinct_numbers = counts.len() - distinct_words;
     // Typing errors are rare, and stand-ins such as "-" are a few words among many numbers.
-    let are_rare = words.len() <= numbers.len() && words.len() <= (numbers.len() / 10).max(9);
-    let are_stand_ins = || {
-        let distinct_numbers = distinct(&numbers);
-        distinct_numbers > FEW && distinct_numbers >= 10 * distinct(&words)
-    };
-    !are_rare && !are_stand_ins()
+    let are_rare = words <= numbers && words <= (numbers / 10).max(9);
+    let are_stand_ins = distinct_numbers > FEW && distinct_numbers >= 10 * distinct_words;
+    !are_rare && !are_stand_ins
 }
 
-fn why_not_numbers(numbers: &[f64], rows: usize, is_key: bool, is_first: bool) -> Option<LeftOut> {
-    let Some(first) = numbers.first() else { return Some(LeftOut::Empty) };
-    if numbers.len() == rows && numbers.iter().all(|number| number == first) {
-        return Some(LeftOut::Constant);
-    }
-    if !(is_key || is_first) || numbers.iter().any(|number| number.fract() != 0.) {
-        return None;
-    }
-    let distinct = count_distinct(numbers);
-    // Row numbers, in any order and perhaps with some rows removed.
-    let counts_rows = rows >= 10
-        && distinct == rows
-        && numbers.iter().all(|number| (0.0..=1.5 * rows as f64).contains(number));
-    (counts_rows || (is_key && 2 * distinct > rows)).then_some(LeftOut::Identifier)
-}
-
-fn why_not_categories(counts: &HashMap<&str, usize>, rows: usize) -> Option<LeftOut> {
-    let (distinct, present) = (counts.len(), counts.values().sum::<usize>());
-    let words: usize = counts.keys().map(|cell| cell.split_whitespace().count()).sum();
-    let seen_once = counts.values().filter(|&&count| count == 1).count();
-    if distinct == 1 {
-        (present == rows).then_some(LeftOut::Constant)
-    } else if words >= 4 * distinct && seen_once >= (distinct / 3).max(3) {
-        Some(LeftOut::FreeText)
-    } else {
-        (distinct == present || distinct > FEW.max(present / 2)).then_some(LeftOut::Identifier)
-    }
-}
-
-fn count_distinct(numbers: &[f64]) -> usize {
+pub fn count_distinct(numbers: &[f64]) -> usize {
     let mut sorted = numbers.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     sorted.dedup();

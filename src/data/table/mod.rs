@@ -1,24 +1,31 @@
 //! Named columns of cells.
 
+mod cells;
 mod column;
 mod inputs;
 mod kind;
+mod matrix;
+mod missing;
 mod names;
 mod notation;
 mod number;
+mod plain;
+mod roles;
 mod spelling;
 mod totals;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
 
-pub(super) use column::{Column, Missing, trim};
+pub(super) use cells::{Cells, is_surely_trimmed};
+pub(super) use column::Column;
 pub(super) use kind::Kind;
+pub(super) use missing::Missing;
 pub(super) use number::{Mark, is_number};
 
-use super::{CsvReader, Split, parallel};
+use super::{CsvReader, Role, Split, parallel};
 use crate::{Error, Result};
 use names::{list, quoted};
 use notation::Problem;
@@ -42,7 +49,7 @@ use notation::Problem;
 /// ```
 #[derive(Clone)]
 pub struct Table {
-    /// At least one, with distinct names.
+    /// At least one, with distinct names, and all cut into runs at the same rows.
     pub(super) columns: Vec<Column>,
     /// The line of the file on which each row starts.
     pub(super) lines: Vec<u32>,
@@ -85,7 +92,8 @@ impl Table {
 
     /// Each row's cells as they were written, without quotes and surrounding spaces.
     pub fn records(&self) -> impl ExactSizeIterator<Item = impl Iterator<Item = &str>> {
-        (0..self.rows()).map(|row| self.columns.iter().map(move |column| column.cell(row)))
+        let places = (0..self.rows()).map(|row| self.columns[0].place(row));
+        places.map(|place| self.columns.iter().map(move |column| column.at(place)))
     }
 
     /// A column as numbers, with NaN where a cell is missing.
@@ -97,7 +105,7 @@ impl Table {
     }
 
     pub(crate) fn numbers_at(&self, index: usize) -> Result<Array1<f64>> {
-        (0..self.rows()).map(|row| self.number(row, index)).collect()
+        Ok(self.matrix(&[(index, &Role::Number)])?.remove_axis(Axis(1)))
     }
 
     /// All columns as `[rows, columns]` numbers, with NaN where a cell is missing.
@@ -105,38 +113,17 @@ impl Table {
     /// # Errors
     /// If a cell is not a finite number, or is ambiguous.
     pub fn to_array(&self) -> Result<Array2<f64>> {
-        self.map_rows(self.columns.len(), |row, values| {
-            for (index, value) in values.iter_mut().enumerate() {
-                *value = self.number(row, index)?;
-            }
-            Ok(())
-        })
+        self.matrix(&Vec::from_iter((0..self.columns.len()).map(|index| (index, &Role::Number))))
     }
 
-    /// A matrix of zeros, `width` wide, with each row passed to `fill`. An error is the first one.
-    fn map_rows(
-        &self,
-        width: usize,
-        fill: impl Fn(usize, &mut [f64]) -> Result<()> + Sync,
-    ) -> Result<Array2<f64>> {
-        const BLOCK: usize = 4096;
-        let (rows, len) = (self.rows(), self.rows().saturating_mul(width));
-        // Unlike `check::zeros`, this leaves it to the threads to touch the memory first.
-        if Vec::<f64>::new().try_reserve_exact(len).is_err() {
-            return Err(Error::TooLarge(format!("a matrix of {rows} by {width}")));
-        }
-        let mut values = vec![0.; len];
-        let blocks = values.chunks_mut(BLOCK.saturating_mul(width)).enumerate();
-        let outcomes = parallel::map(self.work(), blocks, |(block, values)| {
-            values.chunks_mut(width).zip(block * BLOCK..).try_for_each(|(out, row)| fill(row, out))
-        });
-        outcomes.into_iter().collect::<Result<()>>()?;
-        Ok(Array2::from_shape_vec((rows, width), values).expect("rows times width values"))
+    /// The multiply-adds that take about as long as a pass over this many columns.
+    fn work(&self, columns: usize) -> usize {
+        (self.rows() * columns).saturating_mul(100)
     }
 
-    /// The multiply-adds that take about as long as a pass over the cells.
-    fn work(&self) -> usize {
-        (self.rows() * self.columns.len()).saturating_mul(100)
+    /// The result of `task` for each column's index, on several threads if it is worth them.
+    fn map_columns<R: Send>(&self, task: impl Fn(usize) -> R + Sync) -> Vec<R> {
+        parallel::map(self.work(self.columns.len()), 0..self.columns.len(), task)
     }
 
     /// The training rows and the test rows. In both, a column is numbers, categories or left out as
@@ -146,17 +133,13 @@ impl Table {
     /// If another number of rows was split.
     pub fn split(&self, split: &Split) -> Result<(Self, Self)> {
         split.check_rows(self.rows())?;
-        let mut parts = (self.select(split.train()), self.select(split.test()));
-        for index in 0..self.columns.len() {
-            // A bad cell is left for the call that needs it to report.
-            let kind = Some(self.kind(index).unwrap_or(Kind::Number));
-            (parts.0.columns[index].kind, parts.1.columns[index].kind) = (kind, kind);
-        }
-        Ok(parts)
+        let kinds = self.map_columns(|index| self.kind(index));
+        Ok((self.select(split.train(), &kinds), self.select(split.test(), &kinds)))
     }
 
-    fn select(&self, rows: &[usize]) -> Self {
-        let columns = self.columns.iter().map(|column| column.select(rows)).collect();
+    fn select(&self, rows: &[usize], kinds: &[Kind]) -> Self {
+        let places: Vec<_> = rows.iter().map(|&row| self.columns[0].place(row)).collect();
+        let columns = self.map_columns(|index| self.columns[index].select(&places, kinds[index]));
         let lines = rows.iter().map(|&row| self.lines[row]).collect();
         Self { columns, lines, has_header: self.has_header, path: self.path.clone() }
     }
@@ -165,11 +148,6 @@ impl Table {
         let index = self.position(column)?;
         self.columns[index].kind = Some(kind);
         Ok(())
-    }
-
-    #[inline]
-    fn number(&self, row: usize, index: usize) -> Result<f64> {
-        self.columns[index].number(row).map_err(|problem| self.bad_cell(row, index, problem))
     }
 
     #[cold]

@@ -24,7 +24,11 @@ pub enum Problem {
 }
 
 impl Notation {
-    #[inline]
+    /// The decimal mark, if with it a cell of bare digits is simply that number.
+    pub fn plain_mark(self) -> Option<u8> {
+        self.mark.filter(|_| self.unit != Some('%')).map(|mark| mark.characters().0 as u8)
+    }
+
     pub fn read(self, cell: &str) -> Result<f64, Problem> {
         let number = match self.mark {
             Some(mark) => parse(cell, mark),
@@ -47,6 +51,7 @@ impl Notation {
 /// What a column's cells say about the decimal mark.
 #[derive(Default)]
 struct Evidence {
+    has_marks: bool,
     /// Numbers that only a decimal point explains, such as 0.125 and 1,234.5.
     points: usize,
     commas: usize,
@@ -59,15 +64,21 @@ struct Evidence {
 
 impl Evidence {
     fn of(column: &Column) -> Self {
-        let mut evidence = Self::default();
-        if !column.has_marks() {
+        let mut evidence = Self { has_marks: column.has_marks(), ..Self::default() };
+        if !evidence.has_marks {
             return evidence;
         }
         for cell in column.present() {
-            match (parse(cell, Mark::Point), parse(cell, Mark::Comma)) {
-                (Some(_), None) => evidence.points += 1,
-                (None, Some(_)) => evidence.commas += 1,
-                (None, None) => evidence.words += 1,
+            let is_number = |mark| parse(cell, mark).is_some();
+            let fits = if fits_either_mark(cell) {
+                (true, true)
+            } else {
+                (is_number(Mark::Point), is_number(Mark::Comma))
+            };
+            match fits {
+                (true, false) => evidence.points += 1,
+                (false, true) => evidence.commas += 1,
+                (false, false) => evidence.words += 1,
                 _ if cell.contains(',') => evidence.unclear_commas += 1,
                 _ => evidence.hundreds += usize::from(cell.len() == 3),
             }
@@ -84,11 +95,22 @@ impl Evidence {
     }
 }
 
+/// A quick test for cells such as 12 and -12.345, which may fill a column without settling it.
+fn fits_either_mark(cell: &str) -> bool {
+    let are_digits = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_digit);
+    match cell.strip_prefix('-').unwrap_or(cell).as_bytes() {
+        &[b'1'..=b'9', ref whole @ .., b'.' | b',', a, b, c] => {
+            whole.len() < 3 && are_digits(whole) && are_digits(&[a, b, c])
+        }
+        digits => !digits.is_empty() && are_digits(digits),
+    }
+}
+
 impl Table {
     /// Gives each column the `given` decimal mark, or the one that its own numbers show, or the one
     /// that the other columns agree on.
     pub(in crate::data) fn settle_notation(&mut self, given: Option<Mark>, has_semicolons: bool) {
-        let evidence: Vec<_> = self.columns.iter().map(Evidence::of).collect();
+        let evidence = self.map_columns(|index| Evidence::of(&self.columns[index]));
         let is_shown = |mark| {
             evidence
                 .iter()
@@ -97,7 +119,7 @@ impl Table {
         let shown = (is_shown(Mark::Point), is_shown(Mark::Comma));
         for (column, own) in self.columns.iter_mut().zip(&evidence) {
             let usual = match shown {
-                _ if !column.has_marks() => Some(Mark::Point),
+                _ if !own.has_marks => Some(Mark::Point),
                 (true, false) => Some(Mark::Point),
                 (false, true) => Some(Mark::Comma),
                 // Semicolons are the custom where 1.234 is a thousand and more.

@@ -21,7 +21,7 @@ impl Mark {
     }
 
     /// The decimal mark, and the mark for thousands.
-    fn characters(self) -> (char, char) {
+    pub fn characters(self) -> (char, char) {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
 }
@@ -39,46 +39,14 @@ pub fn is_number(cell: &str) -> bool {
     parse(cell, Mark::Point).is_some() || parse(cell, Mark::Comma).is_some()
 }
 
-#[inline]
 pub fn parse(cell: &str, mark: Mark) -> Option<Number> {
-    match parse_short(cell, mark) {
-        Some(value) => Some(Number { value, unit: None }),
-        None => parse_any(cell, mark),
-    }
-}
-
-/// The common case, with either mark: a minus, and so few digits that one division is exact.
-#[inline]
-fn parse_short(cell: &str, mark: Mark) -> Option<f64> {
-    const POWERS: [f64; 15] =
-        [1., 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
-    let negative = *cell.as_bytes().first()? == b'-';
-    let bytes = &cell.as_bytes()[usize::from(negative)..];
-    if bytes.len() > POWERS.len() || !bytes.last()?.is_ascii_digit() {
-        return None;
-    }
-    let (mut digits, mut decimals) = (0, 0);
-    for (index, &byte) in bytes.iter().enumerate() {
-        if byte.is_ascii_digit() {
-            digits = 10 * digits + i64::from(byte - b'0');
-        } else if decimals == 0 && char::from(byte) == mark.characters().0 {
-            decimals = bytes.len() - index - 1;
-        } else {
-            return None;
-        }
-    }
-    let magnitude = digits as f64 / POWERS[decimals];
-    Some(f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63))
-}
-
-fn parse_any(cell: &str, mark: Mark) -> Option<Number> {
     if cell.starts_with(char::is_alphabetic) || cell.ends_with(char::is_alphabetic) {
         return None;
     }
     let plain = match mark {
-        Mark::Point => cell.parse().ok(),
         Mark::Comma if cell.contains('.') => None,
-        Mark::Comma => cell.replace(',', ".").parse().ok(),
+        Mark::Comma if cell.contains(',') => cell.replace(',', ".").parse().ok(),
+        _ => cell.parse().ok(),
     };
     let number = plain.map(|value| Number { value, unit: None });
     number.or_else(|| parse_formatted(cell, mark)).filter(|number| number.value.is_finite())

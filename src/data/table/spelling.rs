@@ -1,10 +1,12 @@
 //! Taking different spellings of one category for the same.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::{HashMap, HashMapExt};
 use unicode_normalization::UnicodeNormalization;
 
+use super::column::Counts;
+use super::kind::Values;
 use super::{Column, Kind, Table};
 use crate::Result;
 
@@ -36,12 +38,13 @@ fn case_matters(text: &str) -> bool {
 }
 
 impl Column {
-    /// For each spelling in the column, the commonest one with the same `key`; and its count.
-    pub(super) fn usual_spellings(
+    /// For each spelling in `counts`, the commonest one with the same `key`; and its count.
+    pub(super) fn usual_spellings<'a>(
         &self,
+        counts: Counts<'a>,
         key: impl Fn(&str) -> String,
-    ) -> HashMap<&str, (&str, usize)> {
-        let mut counts: Vec<_> = self.counts().into_iter().collect();
+    ) -> HashMap<&'a str, (&'a str, usize)> {
+        let mut counts: Vec<_> = counts.into_iter().collect();
         counts.sort_unstable_by_key(|&(spelling, count)| (Reverse(count), spelling));
         let mut usual = HashMap::new();
         let with_usual = |(spelling, count)| {
@@ -75,26 +78,28 @@ impl Table {
         known: &'a [String],
     ) -> Result<Vec<Option<&'a str>>> {
         let column = &self.columns[index];
-        // Known classes may be text of which these rows hold mostly numbers.
-        let is_numeric = match self.numbers_unless_text(index) {
-            Err(error) if known.is_empty() => return Err(error),
-            numbers => matches!(numbers, Ok(Some(_))),
+        let (is_numeric, counts) = match self.values(index) {
+            Ok(Values::Numbers) => (true, column.counts()),
+            Ok(Values::Text(counts)) => (false, counts),
+            // Known classes may be text of which these rows hold mostly numbers.
+            Err(_) if !known.is_empty() => (false, column.counts()),
+            Err(error) => return Err(error),
         };
         let key = |label: &str| match column.notation.read(label) {
             Ok(number) if is_numeric => (number + 0.).to_string(),
             _ => folded(label),
         };
         let classes = Lookup::new(known, key);
-        let mut spellings = column.usual_spellings(key);
+        let mut spellings = column.usual_spellings(counts, key);
         for (spelling, (label, _)) in &mut spellings {
             *label = classes.find(spelling).map_or(label, |class| &known[class]);
         }
-        Ok((0..self.rows()).map(|row| column.value(row).map(|cell| spellings[cell].0)).collect())
+        Ok(column.cells().map(|cell| column.value(cell).map(|cell| spellings[cell].0)).collect())
     }
 }
 
 /// Finds text in a list: as it is, or else the only entry with the same `key`.
-pub struct Lookup<'a, K> {
+pub struct Lookup<'a, K = fn(&str) -> String> {
     exact: HashMap<&'a str, usize>,
     /// None where entries share a key.
     alike: HashMap<String, Option<usize>>,

@@ -8,7 +8,7 @@ impl Table {
     pub(in crate::data) fn drop_totals(&mut self) {
         let last = self.rows() - 1;
         let (numbers, others): (Vec<_>, Vec<_>) =
-            self.columns.iter().partition(|column| column.number(last).is_ok_and(f64::is_finite));
+            self.columns.iter().partition(|column| last_number(column).is_finite());
         let says_so = others.iter().any(|column| {
             let cell = column.cell(last).to_lowercase();
             cell.split(|c: char| !c.is_alphabetic())
@@ -28,10 +28,14 @@ impl Table {
     }
 }
 
+/// NaN if the last cell holds none.
+fn last_number(column: &Column) -> f64 {
+    column.number(column.cell(column.rows() - 1)).unwrap_or(f64::NAN)
+}
+
 fn ends_in_its_sum(column: &Column) -> bool {
-    let mut numbers = (0..column.rows()).map(|row| column.number(row).unwrap_or(f64::NAN));
-    let total = numbers.next_back().unwrap_or(f64::NAN);
-    let terms = numbers.filter(|number| number.abs() > 0.);
+    let (above, total) = (column.cells_in(0..column.rows() - 1), last_number(column));
+    let terms = above.filter_map(|cell| column.number(cell).ok()).filter(|term| term.abs() > 0.);
     let (count, sum) = terms.fold((0, 0.), |(count, sum), term| (count + 1, sum + term));
     // The cells may have been rounded after they were added up.
     count >= 3 && total != 0. && (sum - total).abs() <= 1e-4 * total.abs()

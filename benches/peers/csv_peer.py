@@ -1,0 +1,52 @@
+"""Times feedforward and pandas in turn on the files that `benches/tables.rs` writes.
+
+Usage: csv_peer.py BENCH FOLDER CORES [NAME...], where BENCH is that benchmark's executable.
+Prints seconds: ours to an array, `read_csv` alone, and `read_csv` on to an array.
+"""
+
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from timing import nanoseconds, pin
+
+ROUNDS = 7
+# pandas is told what feedforward has to find out.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "decimal-commas": {"sep": ";", "decimal": ","},
+    "spaces": {"sep": " "},
+}
+LEFT_OUT = {"sales": ["x0", "x1"]}
+
+
+def time_pandas(path: Path) -> tuple[float, float]:
+    """The seconds until the frame is read, and until it is one array of numbers."""
+    start = time.perf_counter()
+    frame = pd.read_csv(path, **OPTIONS.get(path.stem, {}))
+    read = time.perf_counter()
+    inputs = frame.drop(columns=LEFT_OUT.get(path.stem, []))
+    if len(inputs.select_dtypes(exclude="number").columns):
+        inputs = pd.get_dummies(inputs)
+    _array = inputs.to_numpy(dtype=float)
+    return read - start, time.perf_counter() - start
+
+
+def main() -> None:
+    bench, folder, cores, *names = sys.argv[1:]
+    pin(int(cores))
+    pd.set_option("mode.max_threads", int(cores))
+    for path in sorted(Path(folder).glob("*.csv")):
+        if names and path.stem not in names:
+            continue
+        rounds = [
+            (nanoseconds(bench, "read", path) / 1e9, *time_pandas(path)) for _ in range(ROUNDS)
+        ]
+        medians = (f"{statistics.median(times):.3f}" for times in zip(*rounds, strict=True))
+        print(f"{path.stem:16}", *medians)
+
+
+if __name__ == "__main__":
+    main()
