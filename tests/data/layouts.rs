@@ -113,6 +113,8 @@ fn text_is_unicode_unless_the_encoding_is_given() {
     assert_refused(Table::parse(&unmarked), &["`encoding`"]);
     assert_is_clean(CsvReader::new().encoding("utf-16le").parse(&unmarked), names);
     assert_refused(Table::parse(b"\xff\xfea\0\0\xd8"), &["UTF-16LE", "`encoding`"]);
+    assert_is_clean(Table::parse(format!("\u{feff}\u{feff}{CLEAN}")), names);
+    assert_refused(Table::parse("\u{feff}\u{feff}a\n\0"), &["line 2", "NUL"]);
     assert_refused(CsvReader::new().encoding("klingon").parse(CLEAN), &["klingon"]);
 }
 
