@@ -17,6 +17,11 @@ def coth_tail(z: Any) -> Any:
     return (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z
 
 
+def near_coth_tail(z: Any) -> Any:
+    """(r coth(r) - 1) / z, where z = r^2."""
+    return (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z
+
+
 def atanh_ratio(z: Any) -> Any:
     """2 atanh(s) / s, where z = s^2."""
     return 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z)
@@ -41,6 +46,7 @@ def normal_tail(t: Any) -> Any:
 FITS: list[tuple[Callable[[Any], Any], float, float, int, int]] = [
     # function, interval, terms for f32 and for f64
     (coth_tail, 0, 0.1202, 2, 5),
+    (near_coth_tail, 0, 1 / 16, 2, 0),
     (atanh_ratio, 0, 1 / 9, 5, 11),
     (sine_tail, 0, 2.48, 5, 8),
     (cosine_tail, 0, 2.48, 5, 8),
@@ -50,7 +56,13 @@ FITS: list[tuple[Callable[[Any], Any], float, float, int, int]] = [
 for function, low, high, *sizes in FITS:
     print(f"const {function.__name__.upper()}: Polynomial = Polynomial {{")
     for name, terms, digits in zip(("single", "double"), sizes, (10, 17), strict=True):
+        if not terms:
+            print(f"    {name}: &[],")
+            continue
         fit, error = mp.chebyfit(function, [low, high], terms, error=True)
         values = ", ".join(repr(float(mp.nstr(c, digits))) for c in fit)
         print(f"    // Largest error {float(error):.0e}.\n    {name}: &[{values}],")
     print("};")
+
+halves = ", ".join(repr(float(mp.nstr(mp.tanh(mp.mpf(n) / 2), 10))) for n in range(32))
+print(f"const TANH_OF_HALVES: [f64; 32] = [{halves}];")

@@ -109,6 +109,13 @@ impl Error {
         Self::Setting { name, found: found.to_string(), wanted: wanted.to_string() }
     }
 
+    /// For a single step, which counts as one epoch.
+    #[cold]
+    pub(crate) fn step_diverged() -> Self {
+        let history = History { stop_reason: crate::StopReason::Diverged, ..History::default() };
+        Self::Diverged { epoch: 1, history: Box::new(history) }
+    }
+
     /// What went wrong, without the file that it happened in.
     pub fn innermost(&self) -> &Self {
         if let Self::File { cause, .. } = self { cause.innermost() } else { self }

@@ -10,7 +10,7 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-const SIZES: [&[usize]; 3] = [&[2, 4, 2], &[8, 33, 17, 3], &[130, 70, 10]];
+const SIZES: [&[usize]; 4] = [&[2, 4, 2], &[8, 33, 17, 3], &[130, 70, 10], &[64, 80, 64, 3]];
 
 /// The number of allocations that `work` makes, and their bytes in all.
 ///
@@ -27,8 +27,10 @@ fn measure(mut work: impl FnMut()) -> (usize, usize) {
 
 fn problem(sizes: &[usize], rows: usize) -> (Network<f32>, Array2<f32>, Vec<usize>) {
     let (&outputs, hidden) = sizes[1..].split_last().unwrap();
+    // The last of the sizes gets the kernels that skip zeros.
+    let activation = if sizes == SIZES[3] { Relu } else { Tanh };
     let builder =
-        hidden.iter().fold(Network::builder(sizes[0]), |net, &units| net.layer(units, Tanh));
+        hidden.iter().fold(Network::builder(sizes[0]), |net, &units| net.layer(units, activation));
     let x =
         Array2::from_shape_fn((rows, sizes[0]), |(row, column)| ((row + column) % 7) as f32 / 7.);
     (

@@ -10,7 +10,7 @@ use crate::targets::Wanted;
 use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
 use crate::train::fit_methods;
 use crate::version::Version;
-use crate::{Error, Fit, Float, History, Result, StopReason, Targets, check};
+use crate::{Error, Fit, Float, History, Result, Targets, check};
 
 /// The delta rule for a [`Cmac`]: each of the C tiles that hold an input gets w += η (d − y) / C.
 ///
@@ -72,8 +72,7 @@ impl CmacRule {
         self.check(cmac, x, &y)?;
         let loss = self.pass(cmac, x, &y, Order::as_given(x.nrows()));
         if !loss.is_finite() {
-            let history = History { stop_reason: StopReason::Diverged, ..History::default() };
-            return Err(Error::Diverged { epoch: 1, history: Box::new(history) });
+            return Err(Error::step_diverged());
         }
         Ok(loss)
     }

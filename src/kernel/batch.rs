@@ -12,8 +12,9 @@ use super::buffer::{Buffer, at_least, line, padded};
 use super::copy::Source;
 use super::grid::Layout;
 use super::job::Job;
-use super::panel::{Panel, Share, layout_for, panel_rows};
+use super::panel::{Panel, Share, Strip, gradient, layout_for, panel_rows};
 use super::parameters::{Parameters, Shape};
+use super::picks::Picks;
 use super::threads::{could_share, share, worth, worth_waking};
 use crate::{Float, Layer};
 
@@ -50,6 +51,8 @@ pub fn predict<T: Float>(layers: &[Layer<T>], x: &Source<T>, out: &mut [T]) {
 pub struct Chunk<T> {
     panels: Vec<Panel<T>>,
     used: usize,
+    picks: Picks,
+    spares: Vec<Buffer<T>>,
 }
 
 /// A batch, as places in the job's order, and how it is laid out.
@@ -110,47 +113,31 @@ impl<T: Float> Chunk<T> {
         };
         self.used = offsets.len().div_ceil(size);
         let panels = at_least(&mut self.panels, self.used);
+        let first = batch.places.start;
+        let picks =
+            self.picks.starting::<T>(&job.order, first + offsets.start..first + offsets.end);
         let workers = &mut vec![(); threads.min(panels.len())];
         share(workers, panels.iter_mut().enumerate(), |_, (index, panel)| {
-            let offset = offsets.start + index * size;
-            let (batch_start, batch_rows, layout) =
-                (batch.places.start, batch.places.len(), batch.layout);
-            panel.forward(
-                layers,
-                job,
-                Share {
-                    batch_start,
-                    batch_rows,
-                    offset,
-                    samples: size.min(offsets.end - offset),
-                    layout,
-                    recut,
-                },
-            );
+            let (skipped, places, layout) = (index * size, &batch.places, batch.layout);
+            let (samples, offset) = (size.min(offsets.len() - skipped), offsets.start + skipped);
+            let ahead = picks.get(skipped + offsets.len()..).unwrap_or_default();
+            let (picks, ahead) = (&picks[skipped..][..samples], &ahead[..samples.min(ahead.len())]);
+            let share = Share { picks, ahead, batch_rows: places.len(), offset, layout, recut };
+            panel.forward(layers, job, &share);
             if backward {
                 panel.backward(layers, job, job.first_trained(layers.len()));
-                for (index, layer) in
-                    layers.iter().enumerate().filter(|&(index, _)| job.trains(index))
-                {
-                    panel.ready_gradient(index, layer);
+                for index in (0..layers.len()).filter(|&index| job.trains(index)) {
+                    panel.ready_gradient(layers, index);
                 }
             }
         });
         panels.iter().for_each(|panel| panel.add_loss(loss));
     }
 
-    /// Writes, or adds to `out`, the strip of a layer's gradient that starts at `first_line`.
-    pub fn gradient(
-        &self,
-        layer: usize,
-        shape: &Shape,
-        first_line: usize,
-        add: bool,
-        out: &mut [T],
-    ) {
-        for (index, panel) in self.panels[..self.used].iter().enumerate() {
-            panel.add_gradient(layer, shape, first_line, add || index > 0, out);
-        }
+    /// The panels of the last pass.
+    #[inline(always)]
+    pub fn panels(&self) -> &[Panel<T>] {
+        &self.panels[..self.used]
     }
 }
 
@@ -173,7 +160,7 @@ struct Shard<T> {
 #[derive(Default)]
 pub struct Scratch<T> {
     pub chunks: Vec<Chunk<T>>,
-    pub strips: Vec<Buffer<T>>,
+    pub strips: Vec<[Buffer<T>; 2]>,
     pub row: Buffer<T>,
     /// Room for a copy of the network.
     pub spare: Vec<Layer<T>>,
@@ -265,13 +252,15 @@ impl<T: Float> Scratch<T> {
                         .filter(|&(layer, _)| backward && job.trains(layer));
                     let strips = trained.flat_map(|(layer, Parameters { shape, values })| {
                         let (shape, lines) = (&*shape, shape.strip_lines::<T>(inner));
-                        values
-                            .chunks_mut(lines * shape.stride)
-                            .enumerate()
-                            .map(move |(strip, out)| (layer, shape, strip * lines, out))
+                        values.chunks_mut(lines * shape.stride).enumerate().map(
+                            move |(strip, values)| {
+                                (Strip { layer, shape, first_line: strip * lines }, values)
+                            },
+                        )
                     });
-                    share(&mut vec![(); inner], strips, |_, (layer, shape, first_line, out)| {
-                        chunk.gradient(layer, shape, first_line, start > first, out);
+                    let panels = &chunk.panels[..chunk.used];
+                    share(at_least(&mut chunk.spares, inner), strips, |spare, strip| {
+                        gradient(panels, strip, start > first, spare);
                     });
                 }
                 shard.loss = loss;

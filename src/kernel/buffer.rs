@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::Float;
 
-const LINE_BYTES: usize = 64;
+pub const LINE_BYTES: usize = 64;
 
 /// How many values fill a cache line, which is also the widest vector.
 pub const fn line<T>() -> usize {

@@ -1,9 +1,14 @@
 //! Moving samples between the user's arrays and scratch memory.
 
+use std::hint::black_box;
+
+use fearless_simd::{Select, SimdBase};
 use ndarray::{ArrayRef1, ArrayRef2, ArrayView2, Axis};
 
 use super::buffer::{self, padded};
-use super::product::{Strided, next_line};
+use super::lines::{Strided, lines_mut};
+use super::prefetch::Rows;
+use super::shuffle::{block, transposed, transposed_blocks};
 use super::vector::Vector;
 use crate::Float;
 
@@ -33,6 +38,12 @@ impl<'a, T: Float> Source<'a, T> {
     #[inline]
     pub fn column(column: &'a ArrayRef1<T>) -> Self {
         Self { array: Array::Column(column), rows: column.as_slice(), dim: (column.len(), 1) }
+    }
+
+    /// Where its rows are, if they lie one after the other.
+    #[inline(always)]
+    pub fn places(&self) -> Rows {
+        self.rows.map_or(Rows::NONE, |values| Rows::new(values, self.dim.1))
     }
 
     #[inline]
@@ -100,6 +111,49 @@ pub fn gather<V: Vector>(
     }
 }
 
+/// Copies the picked ones of `rows`, each of `width` values, into a line for each column.
+#[inline(always)]
+pub fn gather_turned<V: Vector>(
+    isa: V::Isa,
+    (rows, width): (&[V::Scalar], usize),
+    picks: &[usize],
+    lines: &mut [V::Scalar],
+    stride: usize,
+) {
+    let (size, mut spare) = (block::<V>(), [0; 16]);
+    if width < size {
+        for column in 0..width {
+            let (line, rows) = (&mut lines[column * stride..], &rows[column..]);
+            line.iter_mut().zip(picks).for_each(|(value, pick)| *value = rows[pick * width]);
+        }
+        return;
+    }
+    for first in (0..picks.len().div_ceil(V::LEN)).map(|group| group * V::LEN) {
+        let picks = picks[first..].get(..V::LEN).unwrap_or_else(|| {
+            spare[..picks.len() - first].copy_from_slice(&picks[first..]);
+            &spare[..V::LEN]
+        });
+        // The last block of columns overlaps the one before, rather than run past the row.
+        for column in (0..width.div_ceil(size)).map(|group| (group * size).min(width - size)) {
+            let (rows, picks) = (&rows[column..], &black_box(picks)[..V::LEN]);
+            let (last, mut vectors) = (rows[size..].len(), [V::of(isa, 0.); 4]);
+            for part in 0..V::LEN / size {
+                for (vector, &pick) in vectors.iter_mut().zip(&picks[part * size..][..size]) {
+                    let at = pick * width;
+                    assert!(at <= last);
+                    let values = V::block_splat(V::Block::from_slice(isa, &rows[at..at + size]));
+                    *vector = V::first(isa, part * size).select(*vector, values);
+                }
+            }
+            for (vector, line) in
+                transposed_blocks(vectors).iter().zip(lines_mut(lines, stride, column, size))
+            {
+                vector.store(line, first);
+            }
+        }
+    }
+}
+
 #[inline(never)]
 fn load_strided_row<T: Float>(source: &Source<T>, pick: usize, line: &mut [T]) {
     let (values, padding) = line.split_at_mut(source.dim.1);
@@ -118,26 +172,27 @@ pub fn transpose<V: Vector>(
     to: &mut [V::Scalar],
     to_stride: usize,
 ) {
-    let mut line = 0;
-    while line < padded::<V::Scalar>(lines) {
-        let mut column = 0;
-        while column < width {
-            let mut rest = &from.values[line.min(lines - 1) * from.stride..];
-            let height = lines.saturating_sub(line);
+    for line in (0..padded::<V::Scalar>(lines) / V::LEN).map(|square| square * V::LEN) {
+        for column in (0..width.div_ceil(V::LEN)).map(|square| square * V::LEN) {
+            // Otherwise the compiler works out every line's address in advance, and spills them all.
+            let (stride, to_stride) = (black_box(from.stride), black_box(to_stride));
+            let (from, height) = (Strided { stride, ..from }, lines.saturating_sub(line));
             let mut square = [V::of(isa, 0.); 16];
-            if height >= V::LEN && column + V::LEN <= from.stride {
-                for vector in &mut square[..V::LEN] {
-                    *vector = V::load(isa, next_line(&mut rest, from.stride), column);
+            if height >= V::LEN && column + V::LEN <= stride {
+                for (vector, line) in square.iter_mut().zip(from.lines(line, V::LEN)) {
+                    *vector = V::load(isa, line, column);
                 }
-            } else if height >= V::LEN && rest.len() >= V::LEN * (from.stride + 1) {
+            } else if height >= V::LEN && from.values.len() >= (line + V::LEN) * stride + V::LEN {
                 // Each vector runs on into the next line.
+                let mut rest = &from.values[line * stride + column..];
                 for vector in &mut square[..V::LEN] {
-                    (*vector, rest) = (V::load(isa, rest, column), &rest[from.stride..]);
+                    (*vector, rest) = (V::load(isa, rest, 0), &rest[stride..]);
                 }
             } else {
                 let mut part = square;
                 for (i, vector) in part[..V::LEN.min(height)].iter_mut().enumerate() {
-                    *vector = V::load_first(isa, &rest[i * from.stride + column..], V::LEN);
+                    *vector =
+                        V::load_first(isa, &from.values[(line + i) * stride + column..], V::LEN);
                 }
                 square = part;
             }
@@ -150,31 +205,21 @@ pub fn transpose<V: Vector>(
             } else {
                 store_turned(square, wanted.min(V::LEN / 2), out, to_stride);
             }
-            column += V::LEN;
         }
-        line += V::LEN;
     }
 }
 
 /// Stores the first `count` columns of a square as lines.
 #[inline(always)]
 fn store_turned<V: Vector>(
-    mut square: [V; 16],
+    square: [V; 16],
     count: usize,
-    (mut lines, at): (&mut [V::Scalar], usize),
+    (lines, at): (&mut [V::Scalar], usize),
     stride: usize,
 ) {
-    // log₂ n perfect shuffles transpose n × n values.
-    for _ in 0..V::LEN.ilog2() {
-        let before = square;
-        for i in 0..V::LEN / 2 {
-            (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + V::LEN / 2]);
-        }
-    }
-    for (i, vector) in square[..V::LEN].iter().enumerate() {
-        if i < count {
-            let line;
-            (line, lines) = lines.split_at_mut(stride);
+    let mut lines = lines_mut(lines, stride, 0, count);
+    for vector in &transposed(square)[..V::LEN] {
+        if let Some(line) = lines.next() {
             vector.store(line, at);
         }
     }

@@ -13,14 +13,17 @@ use super::copy::Source;
 use super::dropout::Dropout;
 use super::grid::Grid;
 use super::job::Job;
+use super::lines::Strided;
 use super::loss::{Objective, Scoring};
 use super::order::Order;
 use super::parameters::{Parameters, Shape};
-use super::product::{Product, Strided};
+use super::product::Product;
 use super::train::{Memory, Plan};
 use super::update::{Span, Update};
 use super::vector::Vector;
-use super::{activation, copy, dropout, loss, matvec, online, product, reduce, row, update};
+use super::{
+    activation, copy, dropout, loss, matvec, online, product, reduce, row, sparse, update,
+};
 use crate::{Activation, Float, Layer};
 
 /// The kernels on vectors of type `V`.
@@ -87,6 +90,11 @@ kernels! { isa, T;
         on!(isa, copy::gather::<V>(isa, source, picks, out, stride))
     }
 
+    /// Copies the picked ones of `rows`, each of `width` values, into a line for each column.
+    fn gather_turned(rows: (&[T], usize), picks: &[usize], out: &mut [T], stride: usize) {
+        on!(isa, copy::gather_turned::<V>(isa, rows, picks, out, stride))
+    }
+
     /// Copies padded lines into rows of `width` values, as many as `out` has room for.
     fn unpad(from: Strided<T>, width: usize, out: &mut [T]) { on!(isa, copy::unpad::<V>(isa, from, width, out)) }
 
@@ -108,6 +116,8 @@ kernels! { isa, T;
     fn narrow_gradient(shape: &Shape, inputs: Strided<T>, deltas: Strided<T>, add: bool, out: &mut [T]) {
         on!(isa, row::narrow_gradient::<V>(isa, shape, inputs, deltas, add, out))
     }
+
+    fn find_zeros(matrix: Strided<T>, width: usize, bits: &mut [u64]) -> bool { on!(isa, sparse::find_zeros::<V>(isa, matrix, width, bits)) }
 
     fn norm(values: &[T]) -> f64 { on!(isa, reduce::norm::<V>(isa, values)) }
 

@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use ndarray::ArrayView1;
 
 use super::buffer::{Buffer, padded, stride};
+use super::lines::Strided;
 use super::parameters::{Parameters, Shape};
-use super::product::Strided;
 use crate::Float;
 
 /// The bytes that are worked on at once.

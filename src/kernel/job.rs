@@ -1,12 +1,10 @@
 //! What a pass through the network is asked to do.
 
-use super::buffer::line;
 use super::copy::Source;
 use super::dropout::Dropout;
 use super::loss::Objective;
 use super::order::Order;
-use super::prefetch::{prefetch, prefetch_run};
-use super::sheet::BY_SCALARS;
+use super::prefetch::Rows;
 use crate::targets::{Classes, Wanted};
 use crate::{Activation, Float, Layer};
 
@@ -55,31 +53,15 @@ impl<'a, T: Float> Job<'a, T> {
         self.frozen.iter().all(|&frozen| frozen != layer)
     }
 
-    /// Starts loading the beginning of each picked row's targets, and of its `inputs`, all at once.
+    /// Where the inputs' rows and the targets' are, for loading them early.
     #[inline(always)]
-    pub fn prefetch(&self, picks: &[usize], inputs: bool) {
-        let rows = |source: &Source<T>| {
-            let (Some(values), width) = (source.rows, source.dim.1) else { return };
-            if width <= BY_SCALARS {
-                return picks.iter().for_each(|&pick| prefetch(values, pick * width));
-            }
-            // A short row is read as one whole vector.
-            let last = width.clamp(line::<T>(), 4 * line::<T>()) - 1;
-            for &pick in picks {
-                prefetch_run(values, pick * width, last);
-                prefetch(values, pick * width + last);
-            }
+    pub fn places(&self) -> [Rows; 2] {
+        let targets = match &self.targets {
+            Wanted::Values(values) => values.places(),
+            Wanted::Classes(Classes::Slice(classes)) => Rows::new(classes, 1),
+            Wanted::Classes(_) => Rows::NONE,
         };
-        if inputs {
-            rows(&self.x);
-        }
-        match &self.targets {
-            Wanted::Values(values) => rows(values),
-            Wanted::Classes(Classes::Slice(classes)) => {
-                picks.iter().for_each(|&pick| prefetch(classes, pick))
-            }
-            Wanted::Classes(_) => {}
-        }
+        [self.x.places(), targets]
     }
 
     /// The activation that training applies to a layer: none where the loss reads logits.

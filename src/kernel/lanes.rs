@@ -5,6 +5,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use super::shuffle;
 use super::vector::Vector;
 
 /// `N` vectors that go through each operation together.
@@ -74,6 +75,7 @@ lanewise! {
     fn at_most(x, high) = Vector::at_most(x, high);
     fn sign(x) = Vector::sign(x);
     fn flushed(x) = Vector::flushed(x);
+    fn coarsened(x) = Vector::coarsened(x);
     /// `yes` where this is above `bound`; `no` elsewhere, and for NaN.
     fn if_above(x, bound, yes, no) = x.simd_gt(bound).select(yes, no);
     /// `yes` where this is `bound` or more; `no` elsewhere, and for NaN.
@@ -81,6 +83,8 @@ lanewise! {
     fn shift_bits_left(x; by: u32) = V::from_bits(x.to_bits() << by);
     fn shift_bits_right(x; by: u32) = V::from_bits(x.to_bits() >> by);
     fn xor_bits(x, other) = V::from_bits(x.to_bits() ^ other.to_bits());
+    /// The entry that the lowest five bits number, where the vector [`looks_up`](shuffle::looks_up).
+    fn look_up(x; table: &[f64; 32]) = shuffle::look_up(x, table);
     /// A scalar function of each lane: slow, for rare cases.
     fn each(x; function: fn(f64) -> f64) = x.each_lane(function);
 }
@@ -122,6 +126,15 @@ impl<V: Vector, const N: usize> Pack<V, N> {
         for (n, vector) in self.0.iter().enumerate() {
             vector.store(run, n * V::LEN);
         }
+    }
+
+    /// The sum of the vectors, by pairs, so that the chain of additions is short.
+    #[inline(always)]
+    pub fn sum(mut self) -> V {
+        for n in (1..N).rev() {
+            self.0[n & (n - 1)] += self.0[n];
+        }
+        self.0[0]
     }
 
     /// The first `count` lanes, then zeros.

@@ -8,6 +8,7 @@ use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E};
 use fearless_simd::{SimdBase, SimdMask};
 
 use super::lanes::Lanes;
+use super::shuffle;
 use super::vector::Vector;
 
 /// Coefficients for `f32` and `f64`, highest power first.
@@ -40,6 +41,45 @@ const COTH_TAIL: Polynomial = Polynomial {
         0.16666666666666663,
     ],
 };
+const NEAR_COTH_TAIL: Polynomial = Polynomial {
+    // Largest error 1e-06.
+    single: &[-0.02209066658, 0.3333323064],
+    double: &[],
+};
+const TANH_OF_HALVES: [f64; 32] = [
+    0.0,
+    0.4621171573,
+    0.761594156,
+    0.9051482536,
+    0.9640275801,
+    0.9866142982,
+    0.9950547537,
+    0.9981778976,
+    0.9993292997,
+    0.9997532108,
+    0.9999092043,
+    0.9999665972,
+    0.9999877117,
+    0.9999954794,
+    0.9999983369,
+    0.9999993882,
+    0.9999997749,
+    0.9999999172,
+    0.9999999695,
+    0.9999999888,
+    0.9999999959,
+    0.9999999985,
+    0.9999999994,
+    0.9999999998,
+    0.9999999999,
+    1.0,
+    1.0,
+    1.0,
+    1.0,
+    1.0,
+    1.0,
+    1.0,
+];
 const ATANH_RATIO: Polynomial = Polynomial {
     // Largest error 8e-09.
     single: &[0.2815777836, 0.2796515775, 0.4002459523, 0.6666632164, 2.000000008],
@@ -187,12 +227,27 @@ pub fn sigmoid<V: Lanes>(x: V) -> V {
 
 #[inline(always)]
 pub fn tanh<V: Lanes>(x: V) -> V {
+    if shuffle::looks_up::<V::One>() {
+        return tanh_by_table(x);
+    }
     let size = x.abs().at_most(x.constant(20.));
     // An error in r fades as fast as n grows, so one fused step reduces the argument well enough.
     let Exponential { scale, r, c } = Exponential::new(size + size, -1., !V::One::FUSED);
     // (e − 1) / (e + 1), arranged so that nothing cancels near zero.
     let (excess, sum) = (scale - x.constant(0.5), c + r);
     (excess.mul_add(sum, r) / excess.mul_add(sum, c)).copysign(x)
+}
+
+/// tanh(a + r) = (c tanh a + r) / (c + r tanh a), where a is the nearest half and c = r coth r.
+/// It takes a quarter less time than the exponential does.
+#[inline(always)]
+fn tanh_by_table<V: Lanes>(x: V) -> V {
+    let (size, shift) = (x.abs().at_most(x.constant(15.)), x.constant(rounder::<V>() / 2.));
+    let shifted = size + shift;
+    let (r, nearest) = (size - (shifted - shift), shifted.look_up(&TANH_OF_HALVES));
+    let square = r * r;
+    let c = square.mul_add(NEAR_COTH_TAIL.at(square), x.constant(1.));
+    (nearest.mul_add(c, r) / nearest.mul_add(r, c)).copysign(x)
 }
 
 /// ln(1 + x) for 0 ≤ x ≤ 1, as 2 atanh(x / (2 + x)).

@@ -1,11 +1,14 @@
 //! A matrix times one vector. For a small layer this is bound by latency and by bookkeeping rather
 //! than by arithmetic, so lines of one, two and four vectors each get a loop without bounds checks.
 
-use fearless_simd::{Select, Simd, SimdMask};
+use fearless_simd::{Select, Simd};
 
 use super::buffer::padded;
 use super::lanes::{Lanes, Pack};
+use super::lines::Strided;
 use super::parameters::{Parameters, Shape};
+use super::shuffle::sum_each;
+use super::sparse::{MOST_TERMS, Terms, add_both};
 use super::vector::Vector;
 
 /// Receives a result while it is still in registers. Lanes past its end hold anything.
@@ -178,30 +181,33 @@ fn mix_long<V: Vector>(
     }
 }
 
-/// Weights are finite, so a line whose factor is zero, as half are after `Relu`, need not be read.
+/// Weights are finite, so a line whose factor is zero need not be read.
 #[inline(always)]
 fn mix_band<V: Vector, const N: usize>(
     isa: V::Isa,
     weights: &[V::Scalar],
     stride: usize,
     factors: &[V::Scalar],
-    mut sums: Pack<V, N>,
+    start: Pack<V, N>,
 ) -> Pack<V, N> {
-    for (block, factors) in factors.chunks(64).enumerate() {
-        let (mut wanted, weights) =
-            (u64::MAX >> (64 - factors.len()), &weights[block * 64 * stride..]);
-        for (index, vector) in factors.chunks_exact(V::LEN).enumerate() {
-            wanted ^=
-                V::from_slice(isa, vector).simd_eq(V::of(isa, 0.)).to_bitmask() << (index * V::LEN);
-        }
-        while wanted != 0 {
-            let line = wanted.trailing_zeros() as usize;
-            sums = Pack::splat(isa, factors[line])
-                .mul_add(Pack::load(isa, weights, line * stride), sums);
-            wanted &= wanted - 1;
+    let mut sums = [start, Pack([V::of(isa, 0.); N])];
+    let size = if N > 4 { MOST_TERMS } else { 2 * MOST_TERMS };
+    for (block, factors) in factors.chunks(size).enumerate() {
+        let lines = Strided { values: &weights[block * size * stride..], stride };
+        if N > 4 {
+            sums[0] = Terms::new(isa, factors, lines).add_to(sums[0]);
+        } else {
+            let (first, second) = factors.split_at(
+                factors.len().div_ceil(2 * V::LEN).saturating_mul(V::LEN).min(factors.len()),
+            );
+            let rest = Strided {
+                values: lines.values.get(first.len() * stride..).unwrap_or_default(),
+                stride,
+            };
+            sums = add_both([Terms::new(isa, first, lines), Terms::new(isa, second, rest)], sums);
         }
     }
-    sums
+    if N > 4 { sums[0] } else { sums[0] + sums[1] }
 }
 
 #[inline(always)]
@@ -299,19 +305,4 @@ fn line_products<V: Vector>(
         }
     }
     sums
-}
-
-/// Lane i of the result is the sum of the lanes of vector i mod 4.
-#[inline(always)]
-fn sum_each<V: Vector>(mut sums: [V; 4]) -> V {
-    let mut vectors = V::LEN.min(4);
-    // Adding neighbouring lanes of two vectors packs both into one, until a lane is a whole sum.
-    for _ in 0..V::LEN.ilog2() {
-        for pair in 0..vectors.div_ceil(2) {
-            let (even, odd) = sums[2 * pair].deinterleave(sums[(2 * pair + 1).min(vectors - 1)]);
-            sums[pair] = even + odd;
-        }
-        vectors = vectors.div_ceil(2);
-    }
-    sums[0]
 }

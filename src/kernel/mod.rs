@@ -10,6 +10,7 @@ mod lanes;
 mod loss;
 mod math;
 pub mod optimizer;
+mod shuffle;
 mod update;
 mod vector;
 
@@ -21,11 +22,14 @@ mod outer;
 mod product;
 mod reduce;
 mod row;
+mod sparse;
 
 // Memory.
+mod ahead;
 mod buffer;
 mod flat;
 mod grid;
+mod lines;
 mod parameters;
 mod prefetch;
 mod sheet;
@@ -36,9 +40,12 @@ mod dispatch;
 mod job;
 mod order;
 mod panel;
+mod picks;
 pub mod threads;
 mod train;
 
+#[cfg(feature = "classic")]
+pub use ahead::NOTHING;
 pub use batch::{Batch, Scratch, predict};
 pub use buffer::{Buffer, padded};
 pub use copy::Source;
@@ -47,10 +54,11 @@ pub use dispatch::{InstructionSet, Kernels};
 pub use flat::BLOCK_BYTES;
 pub use grid::{Grid, Layout};
 pub use job::Job;
+pub use lines::Strided;
 pub use order::Order;
-pub use panel::{Panel, Share, layout_for, panel_rows};
+pub use panel::{Panel, layout_for, panel_rows};
 pub use parameters::{Parameters, Shape};
-pub use product::{Ending, Left, Product, Strided};
+pub use product::{Ending, Left, Product};
 pub use row::signal_len;
 pub use sheet::to_row_major;
 pub use train::{Memory, Plan};

@@ -142,7 +142,9 @@ fn pick_rows<V: Vector>(isa: V::Isa, job: &Job<V::Scalar>, place: usize, picks: 
         #[inline(always)]
         move || {
             job.order.fill(place, &mut picks[..count]);
-            job.prefetch(&picks[..count], true);
+            for rows in job.places() {
+                picks[..count].iter().for_each(|&pick| rows.prefetch(pick));
+            }
         },
     );
 }

@@ -35,7 +35,7 @@ impl Rule for Momentum {
     #[inline(always)]
     fn step<L: Lanes>(self, rate: L, w: L, g: L, [memory, _]: &mut [L; 2]) -> L {
         let velocity = memory.mul_add(w.constant(self.momentum), g);
-        *memory = velocity.flushed();
+        *memory = velocity.coarsened();
         let direction =
             if self.nesterov { velocity.mul_add(w.constant(self.momentum), g) } else { velocity };
         direction.mul_add(-rate, w)
@@ -81,7 +81,7 @@ impl Rule for Adam {
     #[inline(always)]
     fn step<L: Lanes>(self, rate: L, w: L, g: L, [memory, square]: &mut [L; 2]) -> L {
         let mean = (g - *memory).mul_add(w.constant(1. - self.beta1), *memory);
-        *memory = mean.flushed();
+        *memory = mean.coarsened();
         self.scaling.normalise(mean, g, square).mul_add(-rate, w)
     }
 }

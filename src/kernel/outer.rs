@@ -94,14 +94,20 @@ impl<V: Vector> Outer<'_, V> {
 
     /// Any update, through a `stage` of at least one line. Returns whether every result was finite.
     #[inline(never)]
-    pub fn apply(&self, update: &Update, span: Span<V::Scalar>, stage: &mut [V::Scalar]) -> bool {
+    pub fn apply(
+        &self,
+        update: &Update,
+        mut span: Span<V::Scalar>,
+        stage: &mut [V::Scalar],
+    ) -> bool {
         let Shape { stride, width, outputs, .. } = *self.shape;
         let (lines, (down, across)) = ((STAGE / stride).max(1), self.factors());
         self.isa.vectorize(
             #[inline(always)]
             move || {
                 let (mut finite, mut factors) = (true, down.iter());
-                for part in span.chunks(lines * stride) {
+                while !span.weights.is_empty() {
+                    let part = span.take(lines * stride);
                     let gradient = &mut stage[..part.weights.len()];
                     for line in gradient.chunks_mut(stride) {
                         let (factor, values) = match factors.next() {

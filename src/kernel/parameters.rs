@@ -3,6 +3,7 @@
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, ShapeBuilder};
 
 use super::buffer::{Buffer, padded, stride};
+use super::lines::WIDEST;
 use crate::Float;
 
 /// How a layer's weights lie in memory: `lines` padded lines, then the biases as one more.
@@ -21,8 +22,11 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// `None` if the layer's size overflows.
+    /// `None` if the layer's size overflows, or if it has over a billion inputs or outputs.
     pub fn new<T>(inputs: usize, outputs: usize) -> Option<Self> {
+        if inputs.max(outputs) > WIDEST {
+            return None;
+        }
         inputs.checked_add(32)?.checked_mul(outputs.checked_add(32)?)?.checked_mul(8)?;
         let by_neuron = inputs > outputs
             && 5 * outputs * padded::<T>(inputs) < 4 * inputs * padded::<T>(outputs);
@@ -39,16 +43,16 @@ impl Shape {
     /// used, and few enough for each thread to get two strips.
     #[inline]
     pub fn strip_lines<T>(&self, threads: usize) -> usize {
-        const STRIP_BYTES: usize = 128 << 10;
-        if self.len::<T>() * size_of::<T>() <= STRIP_BYTES / 8
+        const STRIP_BYTES: usize = 48 << 10;
+        if self.len::<T>() * size_of::<T>() <= STRIP_BYTES / 3
             || self.by_neuron && self.outputs <= 4
         {
             return self.lines + 1;
         }
-        let cached = (STRIP_BYTES / (self.stride * size_of::<T>())).max(48);
+        let cached = (STRIP_BYTES / (self.stride * size_of::<T>())).max(96);
         cached
             .min(self.lines.div_ceil(if threads > 1 { 2 * threads } else { 1 }))
-            .next_multiple_of(24)
+            .next_multiple_of(48)
     }
 
     /// The steps from neuron to neuron and from input to input.

@@ -6,16 +6,13 @@
 
 use fearless_simd::Simd;
 
+use super::ahead::Ahead;
+use super::formula;
 use super::lanes::{Lanes, Pack};
+use super::lines::{Strided, lines_mut};
 use super::prefetch::prefetch;
+use super::sparse;
 use super::vector::Vector;
-
-/// A matrix whose rows start `stride` values apart.
-#[derive(Clone, Copy)]
-pub struct Strided<'a, T> {
-    pub values: &'a [T],
-    pub stride: usize,
-}
 
 /// The operand that is read one scalar at a time.
 #[derive(Clone, Copy)]
@@ -27,12 +24,14 @@ pub struct Left<'a, T> {
     pub first_row: usize,
     /// Unless empty, the rows of `matrix` that make up this operand, which is not transposed.
     pub picks: &'a [usize],
+    /// Unless empty, a bit for each value that is not zero, row by row: see [`sparse::band`].
+    pub nonzero: &'a [u64],
 }
 
 impl<'a, T> Left<'a, T> {
     #[inline(always)]
     pub fn new(matrix: Strided<'a, T>, transposed: bool) -> Self {
-        Self { matrix, transposed, first_row: 0, picks: &[] }
+        Self { matrix, transposed, first_row: 0, picks: &[], nonzero: &[] }
     }
 }
 
@@ -45,6 +44,8 @@ pub enum Ending<'a, T> {
     Add,
     /// C = C ⊙ P
     Multiply,
+    /// C = P where this matrix, laid out like C, is above zero, and zero elsewhere
+    Gate(&'a [T]),
     /// Cᵢⱼ = biasᵢ + Pᵢⱼ
     RowBias(&'a [T]),
     /// Cᵢⱼ = biasⱼ + Pᵢⱼ
@@ -60,23 +61,17 @@ pub struct Product<'a, T> {
     pub depth: usize,
     pub left: Left<'a, T>,
     pub right: Strided<'a, T>,
+    /// The column of `right` that gives the product's column 0.
+    pub first_column: usize,
     pub ending: Ending<'a, T>,
+    /// Whether negative results become zero, as under `Relu`.
+    pub rectify: bool,
     pub out_stride: usize,
+    /// Rows of the data to load meanwhile.
+    pub ahead: &'a Ahead,
 }
 
-impl<'a, T> Product<'a, T> {
-    #[inline(always)]
-    pub fn new(
-        (rows, columns, depth): (usize, usize, usize),
-        left: Left<'a, T>,
-        right: Strided<'a, T>,
-        ending: Ending<'a, T>,
-        out_stride: usize,
-    ) -> Self {
-        Self { rows, columns, depth, left, right, ending, out_stride }
-    }
-}
-
+#[inline(always)]
 pub fn multiply<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
     if product.left.transposed {
         bands::<V, true>(isa, product, out);
@@ -93,9 +88,13 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
     out: &mut [V::Scalar],
 ) {
     let (mut column, mut vectors) = (0, product.columns.div_ceil(V::LEN));
+    let sparse = !TRANSPOSED && !product.left.nonzero.is_empty();
     while vectors > 0 {
         // Five vectors go as three and two, because a band of one is bound by its loads.
         let width = match vectors {
+            4 | 5 | 9 if sparse => sparse::band::<V, 4>(isa, product, out, column),
+            6 | 7 | 10 | 11 if sparse => sparse::band::<V, 6>(isa, product, out, column),
+            8.. if sparse => sparse::band::<V, 8>(isa, product, out, column),
             4 | 6.. if const { V::REGISTERS == 32 } => {
                 band::<V, 6, 4, TRANSPOSED>(isa, product, out, column)
             }
@@ -118,7 +117,7 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
 }
 
 /// Computes `N` vectors of every row, and returns `N`.
-#[inline(never)]
+#[inline(always)]
 fn band<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
     isa: V::Isa,
     product: &Product<V::Scalar>,
@@ -163,15 +162,14 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
     row: usize,
     column: usize,
 ) -> usize {
-    let Product { depth, left, right, ending, out_stride, .. } = *product;
-    let out = &mut out[row * out_stride..];
+    let Product { depth, left, right, ending, out_stride, ahead, .. } = *product;
+    ahead.advance((depth * M * N / 64).clamp(1, 4));
     let mut sums = [Pack([V::of(isa, 0.); N]); M];
     match ending {
-        Ending::Assign | Ending::Multiply => {}
+        Ending::Assign | Ending::Multiply | Ending::Gate(_) => {}
         Ending::Add => {
-            let mut lines = &*out;
-            for m in 0..M {
-                sums[m] = Pack::load(isa, next_line(&mut lines, out_stride), column);
+            for (sum, line) in sums.iter_mut().zip(lines_mut(out, out_stride, row, M)) {
+                *sum = Pack::load(isa, line, column);
             }
         }
         Ending::RowBias(biases) => {
@@ -183,64 +181,69 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
         Ending::ColumnBias(biases) => sums = [Pack::load(isa, biases, column); M],
     }
 
-    // Slices of one common length, and `next_line`, keep bounds checks out of the inner loop.
-    let first = left.first_row + row;
-    let (mut lefts, mut rights) = (left.matrix.values, right.values);
-    let (mut rows, mut next_rows) = ([lefts; M], [0; 8]);
-    if !TRANSPOSED && left.picks.is_empty() {
-        let mut lines = &lefts[first * left.matrix.stride..];
-        for m in 0..M {
-            rows[m] = &next_line(&mut lines, left.matrix.stride)[..depth];
-        }
-    } else if !TRANSPOSED {
-        for m in 0..M {
-            rows[m] = &lefts[left.picks[first + m] * left.matrix.stride..][..depth];
-        }
-    }
     // The left operand may come from far away. A full tile has load slots to spare, and uses one in
     // each round to ask for what later tiles will read.
     let look_ahead = M == 6;
-    if look_ahead && !TRANSPOSED {
-        for m in 0..next_rows.len() {
-            let row = first + M + m;
-            next_rows[m] = left.picks.get(row).unwrap_or(&row) * left.matrix.stride;
+    let (first, lefts) = (left.first_row + row, left.matrix);
+    if TRANSPOSED {
+        for (line, scalars) in right.lines(0, depth).zip(lefts.lines(0, depth)) {
+            if look_ahead {
+                prefetch(scalars, first + 24);
+            }
+            let (vectors, scalars) = (
+                Pack::<V, N>::load(isa, line, product.first_column + column),
+                &scalars[first..][..M],
+            );
+            for m in 0..M {
+                sums[m] = Pack::splat(isa, scalars[m]).mul_add(vectors, sums[m]);
+            }
         }
-    }
-    for k in 0..depth {
-        if look_ahead {
-            prefetch(lefts, if TRANSPOSED { first + 24 } else { next_rows[k % 8] + k });
-        }
-        let vectors = Pack::<V, N>::load(isa, next_line(&mut rights, right.stride), column);
-        let scalars = if TRANSPOSED {
-            &next_line(&mut lefts, left.matrix.stride)[first..][..M]
+    } else {
+        // Slices of one common length keep bounds checks out of the inner loop.
+        let (mut rows, mut next_rows, depth) =
+            ([lefts.values; M], [0; 8], right.lines(0, depth).len());
+        if left.picks.is_empty() {
+            for (row, line) in rows.iter_mut().zip(lefts.lines(first, M)) {
+                *row = &line[..depth];
+            }
         } else {
-            lefts
-        };
-        for m in 0..M {
-            let scalar = Pack::splat(isa, if TRANSPOSED { scalars[m] } else { rows[m][k] });
-            sums[m] = scalar.mul_add(vectors, sums[m]);
+            for (row, pick) in rows.iter_mut().zip(&left.picks[first..][..M]) {
+                *row = &lefts.values[pick * lefts.stride..][..depth];
+            }
+        }
+        if look_ahead {
+            for m in 0..next_rows.len() {
+                let row = first + M + m;
+                next_rows[m] = left.picks.get(row).unwrap_or(&row) * lefts.stride;
+            }
+        }
+        for (k, line) in (0..depth).zip(right.lines(0, depth)) {
+            if look_ahead {
+                prefetch(lefts.values, next_rows[k % 8] + k);
+            }
+            let vectors = Pack::<V, N>::load(isa, line, product.first_column + column);
+            for m in 0..M {
+                sums[m] = Pack::splat(isa, rows[m][k]).mul_add(vectors, sums[m]);
+            }
         }
     }
 
     if matches!(ending, Ending::Multiply) {
-        let mut lines = &*out;
-        for m in 0..M {
-            sums[m] = sums[m] * Pack::load(isa, next_line(&mut lines, out_stride), column);
+        for (sum, line) in sums.iter_mut().zip(lines_mut(out, out_stride, row, M)) {
+            *sum = *sum * Pack::load(isa, line, column);
+        }
+    } else if let Ending::Gate(values) = ending {
+        for (sum, line) in sums.iter_mut().zip(Strided { values, stride: out_stride }.lines(row, M))
+        {
+            *sum = *sum * formula::relu(Pack::load(isa, line, column)).1;
+        }
+    } else if product.rectify {
+        for sum in &mut sums {
+            *sum = formula::relu(*sum).0;
         }
     }
-    let mut lines = out;
-    for m in 0..M {
-        let line;
-        (line, lines) = lines.split_at_mut(out_stride);
-        sums[m].store(line, column);
+    for (sum, line) in sums.iter().zip(lines_mut(out, out_stride, row, M)) {
+        sum.store(line, column);
     }
     M
-}
-
-/// Takes the first line off `lines`.
-#[inline(always)]
-pub fn next_line<'a, T>(lines: &mut &'a [T], stride: usize) -> &'a [T] {
-    let line;
-    (line, *lines) = lines.split_at(stride);
-    line
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::Pack;
-use super::product::{Strided, next_line};
+use super::lines::Strided;
 use super::vector::Vector;
 use crate::float::Sealed;
 
@@ -40,9 +40,17 @@ fn sum_band<V: Vector, const N: usize>(
     column: usize,
     out: &mut [V::Scalar],
 ) -> usize {
-    let (mut sums, mut rest) = (Pack::<V, N>::load(isa, out, column), from.values);
-    for _ in 0..lines {
-        sums = sums + Pack::load(isa, next_line(&mut rest, from.stride), column);
+    let mut sums = Pack::<V, N>::load(isa, out, column);
+    // Four lines are added to each other first, which shortens the chain of dependent sums.
+    for values in (Strided { stride: 4 * from.stride, ..from }).lines(0, lines / 4) {
+        let mut four = [sums; 4];
+        for (pack, line) in four.iter_mut().zip(Strided { values, ..from }.lines(0, 4)) {
+            *pack = Pack::load(isa, line, column);
+        }
+        sums = sums + ((four[0] + four[1]) + (four[2] + four[3]));
+    }
+    for line in from.lines(lines - lines % 4, lines % 4) {
+        sums = sums + Pack::load(isa, line, column);
     }
     sums.store(out, column);
     N * V::LEN

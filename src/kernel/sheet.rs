@@ -5,18 +5,17 @@ use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
 use super::buffer::Buffer;
 use super::copy::Source;
 use super::grid::{Grid, Layout};
+use super::lines::Strided;
 use super::prefetch::prefetch_run;
-use super::product::Strided;
 use crate::Float;
-
-/// Rows of up to this many values are moved faster one value at a time than by transposing.
-pub const BY_SCALARS: usize = 4;
 
 /// `[samples, units]` values. Each layout has its own memory, taken on first use.
 #[derive(Debug, Default)]
 pub struct Sheet<T> {
     samples: usize,
     units: usize,
+    /// For each unit, a bit for each sample that is not zero; empty unless `look_for_zeros` found many.
+    pub nonzero: Vec<u64>,
     buffers: [Buffer<T>; 2],
 }
 
@@ -30,6 +29,7 @@ impl<T: Float> Sheet<T> {
     #[inline]
     pub fn begin(&mut self, grid: Grid) -> &mut [T] {
         (self.samples, self.units) = (grid.samples, grid.units);
+        self.nonzero.clear();
         self.buffers[grid.layout as usize].scratch(grid.len())
     }
 
@@ -41,6 +41,21 @@ impl<T: Float> Sheet<T> {
     #[inline]
     pub fn values_mut(&mut self, layout: Layout) -> &mut [T] {
         &mut self.buffers[layout as usize]
+    }
+
+    #[inline]
+    pub fn units(&self) -> usize {
+        self.units
+    }
+
+    /// For a sheet filled `ByUnit`.
+    pub fn look_for_zeros(&mut self) {
+        let mut bits = std::mem::take(&mut self.nonzero);
+        bits.resize(self.units, 0);
+        if !T::kernels().find_zeros(self.values(Layout::ByUnit), self.samples, &mut bits) {
+            bits.clear();
+        }
+        self.nonzero = bits;
     }
 
     pub fn view(&self, layout: Layout) -> ArrayView2<'_, T> {
@@ -77,14 +92,9 @@ impl<T: Float> Sheet<T> {
     /// Fills `layout` alone with the picked rows.
     pub fn gather_only(&mut self, source: &Source<T>, picks: &[usize], layout: Layout) {
         match (source.rows, source.dim.1, layout) {
-            (Some(rows), units @ ..=BY_SCALARS, Layout::ByUnit) => {
+            (Some(rows), units @ ..=12, Layout::ByUnit) => {
                 let grid = Grid::new::<T>(layout, picks.len(), units);
-                for (unit, line) in self.begin(grid).chunks_mut(grid.stride).take(units).enumerate()
-                {
-                    line.iter_mut()
-                        .zip(picks)
-                        .for_each(|(value, pick)| *value = rows[pick * units + unit]);
-                }
+                T::kernels().gather_turned((rows, units), picks, self.begin(grid), grid.stride);
             }
             _ => self.gather(source, picks, layout),
         }

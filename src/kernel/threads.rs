@@ -32,10 +32,41 @@ pub fn share<W: Send, Task: Send>(
     tasks: impl Iterator<Item = Task>,
     run: impl Fn(&mut W, Task) + Sync,
 ) {
-    match workers {
+    let mut team = Team::new(workers, run);
+    for task in tasks {
+        team.submit(task);
+    }
+    team.finish();
+}
+
+/// [`share`] for tasks that come from nested loops. A lone worker runs each as it comes.
+pub struct Team<'a, W, Task, Run> {
+    workers: &'a mut [W],
+    waiting: Vec<Task>,
+    run: Run,
+}
+
+impl<'a, W: Send, Task: Send, Run: Fn(&mut W, Task) + Sync> Team<'a, W, Task, Run> {
+    #[inline(always)]
+    pub fn new(workers: &'a mut [W], run: Run) -> Self {
+        Self { workers, waiting: Vec::new(), run }
+    }
+
+    #[inline(always)]
+    pub fn submit(&mut self, task: Task) {
+        if cfg!(feature = "parallel") && self.workers.len() > 1 {
+            self.waiting.push(task);
+        } else {
+            (self.run)(&mut self.workers[0], task);
+        }
+    }
+
+    #[inline(always)]
+    pub fn finish(self) {
         #[cfg(feature = "parallel")]
-        [own, others @ ..] if !others.is_empty() => in_parallel(own, others, tasks.collect(), run),
-        _ => tasks.for_each(|task| run(&mut workers[0], task)),
+        if let ([own, others @ ..], false) = (self.workers, self.waiting.is_empty()) {
+            in_parallel(own, others, self.waiting.into(), self.run);
+        }
     }
 }
 

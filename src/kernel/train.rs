@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::batch::{Batch, Scratch, clear_gaps};
 use super::buffer::at_least;
 use super::job::Job;
-use super::parameters::{Parameters, Shape};
-use super::threads::share;
+use super::panel::{Strip, gradient};
+use super::parameters::Parameters;
+use super::threads::Team;
 use super::update::{Adjustments, Span, Update};
 use crate::{Float, Layer};
 
@@ -27,44 +28,49 @@ pub struct Memory<T: Float>(pub Vec<Vec<Parameters<T>>>);
 impl<T: Float> Memory<T> {
     #[inline(always)]
     pub fn span<'a>(&'a mut self, layer: usize, parameters: &'a mut Parameters<T>) -> Span<'a, T> {
-        span(parameters, &mut self.0[layer])
+        span(&mut parameters.values, &mut self.0[layer])
     }
 }
 
 #[inline(always)]
-fn span<'a, T: Float>(
-    parameters: &'a mut Parameters<T>,
-    memories: &'a mut [Parameters<T>],
-) -> Span<'a, T> {
+fn span<'a, T: Float>(weights: &'a mut [T], memories: &'a mut [Parameters<T>]) -> Span<'a, T> {
     let memories: [&mut [T]; 2] = match memories {
         [] => [&mut [], &mut []],
         [only] => [&mut only.values, &mut []],
         [first, second, ..] => [&mut first.values, &mut second.values],
     };
-    Span { weights: &mut parameters.values, memories }
+    Span { weights, memories }
 }
 
-/// A strip of one layer's parameters and memories.
-struct Strip<'a, T> {
-    layer: usize,
-    shape: Shape,
-    first_line: usize,
-    span: Span<'a, T>,
-}
-
-fn strips<'a, T: Float>(
-    layers: &'a mut [Layer<T>],
-    memory: &'a mut Memory<T>,
-    job: &'a Job<T>,
-    threads: usize,
-) -> impl Iterator<Item = Strip<'a, T>> {
-    let trained =
-        layers.iter_mut().zip(&mut memory.0).enumerate().filter(|&(index, _)| job.trains(index));
-    trained.flat_map(move |(layer, (Layer { parameters, .. }, memories))| {
-        let (shape, lines) = (parameters.shape, parameters.shape.strip_lines::<T>(threads));
-        let parts = span(parameters, memories).chunks(lines * shape.stride).enumerate();
-        parts.map(move |(number, span)| Strip { layer, shape, first_line: number * lines, span })
-    })
+/// Runs `run` on every strip of the layers that are trained. Returns whether all returned true.
+#[inline(always)]
+fn each_strip<T: Float, W: Send>(
+    (layers, memory): (&mut [Layer<T>], &mut Memory<T>),
+    job: &Job<T>,
+    workers: &mut [W],
+    run: impl Fn(&mut W, Strip, Span<T>) -> bool + Sync,
+) -> bool {
+    let (threads, all) = (workers.len(), AtomicBool::new(true));
+    let mut team = Team::new(
+        workers,
+        #[inline(always)]
+        |worker, (strip, span)| {
+            if !run(worker, strip, span) {
+                all.store(false, Ordering::Relaxed);
+            }
+        },
+    );
+    for (layer, (own, memories)) in layers.iter_mut().zip(&mut memory.0).enumerate() {
+        let Parameters { shape, values } = &mut own.parameters;
+        let (mut rest, lines) = (span(values, memories), shape.strip_lines::<T>(threads));
+        let mut first_line = 0;
+        while job.trains(layer) && !rest.weights.is_empty() {
+            team.submit((Strip { layer, shape, first_line }, rest.take(lines * shape.stride)));
+            first_line += lines;
+        }
+    }
+    team.finish();
+    all.into_inner()
 }
 
 impl<T: Float> Scratch<T> {
@@ -112,20 +118,20 @@ impl<T: Float> Scratch<T> {
         if !loss.is_finite() {
             return None;
         }
-        let finite = AtomicBool::new(true);
-        share(
-            at_least(&mut self.strips, threads),
-            strips(layers, memory, job, threads),
-            |buffer, strip| {
-                let gradient = buffer.scratch(strip.span.weights.len());
-                clear_gaps(&strip.shape, gradient);
-                chunk.gradient(strip.layer, &strip.shape, strip.first_line, false, gradient);
-                if !T::kernels().update(update, gradient, strip.span) {
-                    finite.store(false, Ordering::Relaxed);
-                }
+        let buffers = at_least(&mut self.strips, threads);
+        let finite = each_strip(
+            (layers, memory),
+            job,
+            buffers,
+            #[inline(always)]
+            |[buffer, spare], strip, span| {
+                let values = buffer.scratch(span.weights.len());
+                clear_gaps(strip.shape, values);
+                gradient(chunk.panels(), (strip, values), false, spare);
+                T::kernels().update(update, values, span)
             },
         );
-        finite.into_inner().then_some(loss)
+        finite.then_some(loss)
     }
 
     fn accumulated_step(
@@ -148,15 +154,12 @@ impl<T: Float> Scratch<T> {
                 update.adjustments.get_or_insert(Adjustments::NONE).scale = limit / (norm + 1e-6);
             }
         }
-        let finite = AtomicBool::new(true);
         // An update costs about as much as the multiply-adds of 16 rows.
-        let threads = batch.threads(16, job.thread_limit);
-        share(&mut vec![(); threads], strips(layers, memory, job, threads), |_, strip| {
+        let workers = &mut vec![(); batch.threads(16, job.thread_limit)];
+        let finite = each_strip((layers, memory), job, workers, |_, strip, span| {
             let part = &gradient[strip.layer].values[strip.first_line * strip.shape.stride..];
-            if !T::kernels().update(&update, &part[..strip.span.weights.len()], strip.span) {
-                finite.store(false, Ordering::Relaxed);
-            }
+            T::kernels().update(&update, &part[..span.weights.len()], span)
         });
-        finite.into_inner().then_some(loss)
+        finite.then_some(loss)
     }
 }

@@ -51,19 +51,15 @@ impl<'a, T> Span<'a, T> {
         Self { weights, memories: [&mut [], &mut []] }
     }
 
-    /// Cuts it into spans of `len` values; the last may be shorter.
+    /// Takes off its first `len` values, or all if it has fewer.
     #[inline(always)]
-    pub fn chunks(mut self, len: usize) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || {
-            let cut = |values: &mut &'a mut [T]| {
-                let len = len.min(values.len());
-                values.split_off_mut(..len).unwrap_or_default()
-            };
-            let [first, second] = &mut self.memories;
-            let part =
-                Self { weights: cut(&mut self.weights), memories: [cut(first), cut(second)] };
-            (!part.weights.is_empty()).then_some(part)
-        })
+    pub fn take(&mut self, len: usize) -> Self {
+        let cut = |values: &mut &'a mut [T]| {
+            let len = len.min(values.len());
+            values.split_off_mut(..len).unwrap_or_default()
+        };
+        let [first, second] = &mut self.memories;
+        Self { weights: cut(&mut self.weights), memories: [cut(first), cut(second)] }
     }
 }
 
@@ -87,13 +83,8 @@ impl<R: Rule> Update<R> {
         }
         w = self.formula.step(w.constant(self.rate), w, g, &mut memories);
 
-        // Only the last memory can overflow while the weight stays finite.
-        let probes = if count > 0 { w + memories[count - 1] } else { w };
-        let mut probe = probes.0[0];
-        for &other in &probes.0[1..] {
-            probe += other;
-        }
-        if !SimdFloat::is_finite(probe).all_true() {
+        // Every rule passes a memory's overflow on to the weight.
+        if !SimdFloat::is_finite(w.sum()).all_true() {
             return false;
         }
         w.store(span.weights, at);

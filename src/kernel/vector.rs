@@ -108,12 +108,12 @@ pub trait Vector:
         if X86 { high.min(self) } else { self.simd_gt(high).select(high, self) }
     }
 
-    /// `self / divisor` to about an ulp, for a normal `divisor`. On AVX-512 it leaves the divider free
-    /// for the square root that it is used beside.
+    /// `self / divisor` to about an ulp for a normal `divisor`, and NaN for an infinite one, so that
+    /// an overflow shows. On AVX-512 it leaves the divider free for the square root beside it.
     #[inline(always)]
     fn over(self, divisor: Self) -> Self {
         if Self::BYTES < 64 {
-            return self / divisor;
+            return divisor.mul_add(self.constant(0.), self) / divisor;
         }
         // The estimate has 14 bits, and each correction doubles them.
         let estimate = divisor.approximate_recip();
@@ -138,6 +138,14 @@ pub trait Vector:
     fn flushed(self) -> Self {
         let tiny = self.constant(Self::TINY);
         self.abs().simd_lt(tiny).select(self.constant(0.), self)
+    }
+
+    /// Rounded to a multiple of about `TINY`: cheaper than `flushed`, and as sure to leave no
+    /// subnormal number, though a decaying value may stop a few such multiples short of zero.
+    #[inline(always)]
+    fn coarsened(self) -> Self {
+        let shift = self.constant(Self::TINY * (1u64 << Self::MANTISSA_BITS) as f64);
+        (self + shift) - shift
     }
 }
 

@@ -1,16 +1,19 @@
 //! A row of neurons that share their inputs.
 
+mod connections;
 mod form;
 #[cfg(feature = "linalg")]
 mod least_squares;
+mod predict;
 mod rows;
 
 use std::fmt;
 
 use ndarray::{Array2, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Axis};
 
+pub(crate) use self::predict::predict;
 pub(crate) use self::rows::Stage;
-use crate::kernel::{self, Buffer, Parameters, Source, padded};
+use crate::kernel::{Buffer, Parameters, padded};
 use crate::random::Random;
 use crate::{Activation, Error, Float, Init, Result, check};
 
@@ -204,26 +207,6 @@ impl<T: Float> Layer<T> {
         Ok(())
     }
 
-    /// The outputs for each row of `x`: `[rows, inputs]` in, `[rows, outputs]` out.
-    ///
-    /// # Errors
-    /// If `x` has another number of columns.
-    pub fn predict(&self, x: &ArrayRef2<T>) -> Result<Array2<T>> {
-        predict(std::slice::from_ref(self), x)
-    }
-
-    /// The net inputs s = W x + b for each row of `x`.
-    ///
-    /// # Errors
-    /// If `x` has another number of columns.
-    pub fn net_inputs(&self, x: &ArrayRef2<T>) -> Result<Array2<T>> {
-        // From about this many rows, a matrix product pays for a copy of the weights.
-        if x.nrows() >= 16 && !self.activation.is_threshold() {
-            return Self::plain(self.parameters.clone(), Activation::Linear).predict(x);
-        }
-        answers(std::slice::from_ref(self), x, |out| self.row_by_row(x, Stage::NetInput, out))
-    }
-
     /// The same layer in another float type.
     ///
     /// # Errors
@@ -236,41 +219,10 @@ impl<T: Float> Layer<T> {
             self.activation,
         )?;
         self.slopes().map_or(Ok(()), |slopes| layer.set_slopes(&slopes.mapv(cast)))?;
-        layer.set_connections(&self.connections())?;
-        Ok(layer)
-    }
-
-    /// Which connections exist, `[outputs, inputs]`.
-    pub fn connections(&self) -> Array2<bool> {
-        let all = || Array2::from_elem(self.weights().dim(), true);
-        self.mask.as_ref().map_or_else(all, |mask| mask.weights().mapv(|kept| kept != T::zero()))
-    }
-
-    /// Keeps exactly the connections marked `true`. The weight of any other is zero, and stays zero
-    /// under every trainer and setter. A restored connection starts from zero.
-    ///
-    /// # Errors
-    /// If `connections` is not `[outputs, inputs]`.
-    pub fn set_connections(&mut self, connections: &ArrayRef2<bool>) -> Result<()> {
-        check::count("rows of connections", connections.nrows(), self.outputs())?;
-        check::count("columns of connections", connections.ncols(), self.inputs())?;
-        self.mask = connections.iter().any(|&kept| !kept).then(|| {
-            let mut mask = Parameters::zeros(self.parameters.shape);
-            mask.weights_mut()
-                .zip_mut_with(connections, |factor, &kept| *factor = T::of(kept.into()));
-            mask.biases_mut().fill(T::one());
-            mask
-        });
-        self.enforce_mask();
-        Ok(())
-    }
-
-    /// Puts the weights of removed connections back to zero.
-    #[inline(always)]
-    pub(crate) fn enforce_mask(&mut self) {
-        if let Some(mask) = &self.mask {
-            T::kernels().apply_mask(&mask.values, &mut self.parameters.values);
+        if self.mask.is_some() {
+            layer.set_connections(&self.connections())?;
         }
+        Ok(layer)
     }
 
     /// wⱼᵢ += stepⱼ · xᵢ, and biasⱼ += stepⱼ · `bias_input`.
@@ -285,30 +237,6 @@ impl<T: Float> Layer<T> {
         let message = "the neuron was made with no inputs, or with too many to allocate";
         if self.inputs() > 0 { Ok(()) } else { Err(Error::Incompatible(message.into())) }
     }
-}
-
-/// The outputs of `layers`, one feeding the next, for each row of `x`.
-pub(crate) fn predict<T: Float>(layers: &[Layer<T>], x: &ArrayRef2<T>) -> Result<Array2<T>> {
-    answers(layers, x, |out| match layers {
-        [only] if only.activation.is_threshold() => only.row_by_row(x, Stage::Output, out),
-        _ if layers.iter().any(|layer| layer.activation.is_threshold()) => {
-            rows::each_alone(layers, x, out)
-        }
-        _ => kernel::predict(layers, &Source::new(x), out),
-    })
-}
-
-/// Checks `x`, and lets `write` fill a matrix with a value for each row and each last neuron.
-fn answers<T: Float>(
-    layers: &[Layer<T>],
-    x: &ArrayRef2<T>,
-    write: impl FnOnce(&mut [T]),
-) -> Result<Array2<T>> {
-    layers[0].check_usable()?;
-    check::count("input columns", x.ncols(), layers[0].inputs())?;
-    let mut outputs = check::zeros(x.nrows(), layers[layers.len() - 1].outputs())?;
-    write(outputs.as_slice_mut().expect("a new array is contiguous"));
-    Ok(outputs)
 }
 
 impl<T: Float> Clone for Layer<T> {
@@ -346,6 +274,7 @@ impl<T: Float> fmt::Debug for Layer<T> {
             .field("weights", &format_args!("{}", self.weights()))
             .field("biases", &format_args!("{}", self.biases()))
             .field("slopes", &self.slopes().map(|slopes| slopes.to_vec()))
+            .field("connections", &self.mask.as_ref().map(|_| self.connections()))
             .finish()
     }
 }

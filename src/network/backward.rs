@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
 
 use super::{Network, flatten};
-use crate::kernel::{Batch, Job, Panel, Scratch, Share, Source, layout_for, panel_rows};
+use crate::kernel::{Batch, Job, Panel, Scratch, Source, panel_rows};
 use crate::{Error, Float, Loss, Result, Targets, check};
 
 impl<T: Float> Network<T> {
@@ -144,18 +144,9 @@ impl<T: Float> Network<T> {
     ) {
         let size = panel_rows(&self.layers);
         for offset in (0..job.rows()).step_by(size) {
-            let samples = size.min(job.rows() - offset);
-            let share = Share {
-                batch_start: 0,
-                batch_rows: 1,
-                offset,
-                samples,
-                recut: false,
-                layout: layout_for::<T>(samples),
-            };
-            panel.forward(&self.layers, job, share);
-            panel.backward(&self.layers, job, 0);
-            visit(offset..offset + samples, panel);
+            let rows = offset..job.rows().min(offset + size);
+            panel.pass_rows(&self.layers, job, rows.clone());
+            visit(rows, panel);
         }
     }
 }

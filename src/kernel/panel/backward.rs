@@ -1,13 +1,27 @@
 //! A panel's backward pass: each layer's deltas from those of the layer above.
 
+use std::ops::Range;
+
 use ndarray::ArrayView2;
 
-use super::Panel;
-use super::through::through;
-use crate::kernel::{Job, Left};
+use super::through::{is_gate, product};
+use super::{PANEL_ROWS, Panel, Share, layout_for};
+use crate::kernel::{Ending, Job, Left};
 use crate::{Float, Layer};
 
 impl<T: Float> Panel<T> {
+    /// Takes up to a panel of consecutive rows forward and back. Deltas are of each row's own loss.
+    pub fn pass_rows(&mut self, layers: &[Layer<T>], job: &Job<T>, rows: Range<usize>) {
+        let (offset, layout) = (rows.start, layout_for::<T>(rows.len()));
+        let picks = &std::array::from_fn::<_, PANEL_ROWS, _>(|row| offset + row)[..rows.len()];
+        self.forward(
+            layers,
+            job,
+            &Share { picks, ahead: &[], batch_rows: 1, offset, layout, recut: false },
+        );
+        self.backward(layers, job, 0);
+    }
+
     /// After `forward`: the deltas of every layer from `lowest` up.
     pub fn backward(&mut self, layers: &[Layer<T>], job: &Job<T>, lowest: usize) {
         for (index, layer) in layers.iter().enumerate().skip(lowest).rev() {
@@ -25,7 +39,7 @@ impl<T: Float> Panel<T> {
                 T::kernels().scale_units(slopes, grid, own);
             }
             if index > lowest {
-                self.pass_back(layer, index);
+                self.pass_back(layer, index, self.gates && is_gate(&layers[index - 1]));
             }
         }
     }
@@ -34,21 +48,25 @@ impl<T: Float> Panel<T> {
     pub fn input_gradient(&mut self, first: &Layer<T>) -> ArrayView2<'_, T> {
         let grid = self.grid(first.inputs());
         self.deltas[0].begin(grid).fill(T::one());
-        self.pass_back(first, 0);
+        self.pass_back(first, 0, false);
         self.deltas[0].view(self.layout)
     }
 
-    /// Multiplies the derivatives below a layer by its deltas, weighted.
-    fn pass_back(&mut self, layer: &Layer<T>, index: usize) {
+    /// Multiplies the derivatives below a layer by its deltas, weighted. If `gated`, they are read
+    /// off the layer's inputs.
+    #[inline(always)]
+    fn pass_back(&mut self, layer: &Layer<T>, index: usize, gated: bool) {
         let grid = self.grid(layer.inputs());
         let (below, own) = self.deltas.split_at_mut(index + 1);
-        let deltas = own[0].values(grid.layout);
-        through(
-            &layer.parameters,
-            false,
-            Left::new(deltas, false),
-            grid,
-            below[index].values_mut(grid.layout),
-        );
+        let (deltas, out) = (own[0].values(grid.layout), below[index].values_mut(grid.layout));
+        match product(&layer.parameters, false, Left::new(deltas, false), grid, &self.ahead) {
+            Some(mut product) => {
+                if gated {
+                    product.ending = Ending::Gate(self.signals[index].values(grid.layout).values);
+                }
+                T::kernels().multiply(&product, out);
+            }
+            None => T::kernels().through_rows(&layer.parameters, false, deltas, grid, out),
+        }
     }
 }

@@ -1,36 +1,31 @@
 //! A panel's forward pass in training, and its loss.
 
-use super::through::forward;
+use super::through::{forward, is_gate};
 use super::{PANEL_ROWS, Panel, Share, reads_rows};
-use crate::kernel::buffer::{at_least, line, padded};
+use crate::kernel::buffer::{at_least, padded};
 use crate::kernel::loss::Scoring;
+use crate::kernel::prefetch::Rows;
 use crate::kernel::{Job, Layout, Left, Strided};
 use crate::targets::Wanted;
 use crate::{Float, Layer};
 
 impl<T: Float> Panel<T> {
     /// The forward pass and the loss, which leaves the last layer's deltas begun.
-    pub fn forward(&mut self, layers: &[Layer<T>], job: &Job<T>, share: Share) {
-        let Share { samples, layout, .. } = share;
+    pub fn forward(&mut self, layers: &[Layer<T>], job: &Job<T>, share: &Share) {
+        let (Share { picks, layout, .. }, samples) = (*share, share.picks.len());
         self.begin(layers.len() + 1, samples, layout);
         at_least(&mut self.deltas, layers.len() + 1);
         self.lanes_add_up =
             layout == Layout::ByUnit && !share.recut && samples == padded::<T>(samples);
-        let picks = &mut [0; PANEL_ROWS][..samples];
-        T::kernels().pick(&job.order, share.batch_start + share.offset, picks);
+        self.gates = layout == Layout::ByUnit && job.dropout.rate == 0.;
         self.inputs_turned = layout == Layout::ByUnit && !reads_rows(&layers[0]);
         let input_layout = self.layout_of(0);
         let in_place =
             job.x.rows.filter(|_| !self.inputs_turned && !layers[0].parameters.shape.by_neuron);
-        // Other rows of several cache lines are asked for a panel ahead, a share before each layer.
-        let next = share.batch_start + share.offset + samples;
-        let early = in_place.is_none() && layers[0].inputs() > 2 * line::<T>();
-        let ahead = &mut [0; PANEL_ROWS][..if early { samples.min(job.rows() - next) } else { 0 }];
-        if early {
-            T::kernels().pick(&job.order, next, ahead);
-        }
-        let mut ahead = ahead.chunks(samples.div_ceil(layers.len() + 1));
-        job.prefetch(picks, in_place.is_none() && !early);
+        // A product that reads rows in place asks for them itself.
+        let [inputs, targets] = job.places();
+        self.ahead
+            .set([if in_place.is_some() { Rows::NONE } else { inputs }, targets], share.ahead);
         if layers[0].parameters.shape.by_neuron {
             // Its gradient reads the inputs by sample.
             self.signals[0].gather(&job.x, picks, input_layout);
@@ -49,10 +44,17 @@ impl<T: Float> Panel<T> {
                 _ => Left::new(before[index].values(input_layout), false),
             };
             let output = &mut after[0];
-            ahead.next().inspect(|picks| job.prefetch(picks, true));
 
             let derivatives = self.deltas[index + 1].begin(grid);
-            forward((layer, activation), (input, input_layout), grid, output, Some(derivatives));
+            let gate = self.gates && index + 1 < layers.len() && is_gate(layer);
+            forward(
+                (layer, activation),
+                (input, input_layout),
+                grid,
+                output,
+                (!gate).then_some(derivatives),
+                &self.ahead,
+            );
             if job.dropout.rate > 0. && index + 1 < layers.len() && !activation.is_softmax() {
                 T::kernels().drop_units(
                     job.dropout,
@@ -67,7 +69,6 @@ impl<T: Float> Panel<T> {
             self.signals[0].gather(&job.x, picks, input_layout);
         }
 
-        ahead.next().inspect(|picks| job.prefetch(picks, true));
         self.score(layers, job, picks, share.batch_rows);
     }
 
@@ -105,9 +106,20 @@ impl<T: Float> Panel<T> {
         T::kernels().score(&job.objective, blocks, scales, self.losses.scratch(PANEL_ROWS));
     }
 
-    /// Adds this panel's part of its batch's mean loss, sample by sample.
+    /// Adds this panel's part of its batch's mean loss. It goes by eights, which keeps the chain of
+    /// additions short, and which no cut between threads divides.
     pub fn add_loss(&self, sum: &mut f64) {
-        let parts = self.losses[..self.samples].iter().zip(&*self.scales);
-        *sum = parts.fold(*sum, |sum, (loss, scale)| sum + loss.wide() * scale.wide());
+        let ((losses, last_losses), (scales, last_scales)) = (
+            self.losses[..self.samples].as_chunks::<8>(),
+            self.scales[..self.samples].as_chunks::<8>(),
+        );
+        for (losses, scales) in losses.iter().zip(scales) {
+            let [a, b, c, d, e, f, g, h] =
+                std::array::from_fn(|i| losses[i].wide() * scales[i].wide());
+            *sum += ((a + e) + (c + g)) + ((b + f) + (d + h));
+        }
+        for (loss, scale) in last_losses.iter().zip(last_scales) {
+            *sum += loss.wide() * scale.wide();
+        }
     }
 }

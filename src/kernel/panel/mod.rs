@@ -8,6 +8,9 @@ mod through;
 
 use ndarray::ArrayView2;
 
+pub use gradient::{Strip, gradient};
+
+use super::ahead::Ahead;
 use super::buffer::{Buffer, at_least, padded};
 use super::grid::{Grid, Layout};
 use super::sheet::Sheet;
@@ -18,7 +21,7 @@ pub const PANEL_ROWS: usize = 64;
 
 /// The samples in a panel of this network: fewer only if 64 would take more than 16M values.
 pub fn panel_rows<T: Float>(layers: &[Layer<T>]) -> usize {
-    ((1 << 24) / super::row::signal_len(layers)).clamp(1, PANEL_ROWS)
+    1 << ((1 << 24) / super::row::signal_len(layers)).clamp(1, PANEL_ROWS).ilog2()
 }
 
 /// The layout for a batch: by unit, unless that would leave too many lanes empty.
@@ -37,14 +40,15 @@ fn reads_rows<T: Float>(first: &Layer<T>) -> bool {
 
 /// Which samples of a batch a panel takes.
 #[derive(Clone, Copy)]
-pub struct Share {
-    /// The batch's first place in the job's order.
-    pub batch_start: usize,
+pub struct Share<'a> {
+    /// Its rows of the data.
+    pub picks: &'a [usize],
+    /// The rows that will be wanted next, to be loaded meanwhile.
+    pub ahead: &'a [usize],
     /// What the gradient is divided by.
     pub batch_rows: usize,
     /// The panel's first place in the batch.
     pub offset: usize,
-    pub samples: usize,
     pub layout: Layout,
     /// Whether the samples that share a panel could differ with the number of threads.
     pub recut: bool,
@@ -60,11 +64,14 @@ pub struct Panel<T> {
     /// Whether a sum may run across lanes: they are all full, and hold the same samples on any
     /// number of threads.
     lanes_add_up: bool,
+    /// Whether hidden `Relu` layers keep no derivatives.
+    gates: bool,
     /// The inputs, then each layer's outputs.
     signals: Vec<Sheet<T>>,
     /// The gradient by the inputs, then by each layer's net inputs.
     deltas: Vec<Sheet<T>>,
     targets: Sheet<T>,
+    ahead: Ahead,
     scales: Buffer<T>,
     losses: Buffer<T>,
 }

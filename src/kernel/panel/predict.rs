@@ -2,6 +2,7 @@
 
 use super::through::forward;
 use super::{PANEL_ROWS, Panel, reads_rows};
+use crate::kernel::ahead::NOTHING;
 use crate::kernel::{Layout, Left, Source, Strided};
 use crate::{Float, Layer};
 
@@ -47,6 +48,7 @@ impl<T: Float> Panel<T> {
                 grid,
                 output,
                 None,
+                &NOTHING,
             );
             from = to;
         }

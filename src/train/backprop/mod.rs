@@ -1,12 +1,16 @@
 //! Backpropagation: the delta rule carried back through the layers.
 //!
-//! This file has the settings, and `run.rs` uses them. The pass itself is in `kernel/panel/`.
+//! This file has the setters, and `run.rs` does the training. The pass itself is in `kernel/panel/`.
 
 mod run;
+mod settings;
+mod steps;
 
 use serde::{Deserialize, Serialize};
 
+use self::settings::Settings;
 use super::epochs::{StopRules, stop_setters};
+use super::sizes::Sizes;
 use crate::kernel::{Memory, Scratch};
 use crate::optimizer::Plateau;
 use crate::random::Random;
@@ -46,30 +50,11 @@ pub struct Backprop<T: Float = f32> {
     scratch: Scratch<T>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Settings {
-    optimizer: Optimizer,
-    schedule: Schedule,
-    loss: Option<Loss>,
-    /// 64 bits, so that a full batch reads back on any machine.
-    batch_size: u64,
-    shuffle: bool,
-    weight_decay: f64,
-    l1: f64,
-    l2: f64,
-    dropout: f64,
-    label_smoothing: f64,
-    clip_norm: Option<f64>,
-    frozen: Vec<usize>,
-    threads: Option<usize>,
-}
-
 /// How far training has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct State {
     random: Random,
-    /// The network's inputs, then each layer's outputs; empty before the first step.
-    sizes: Vec<usize>,
+    sizes: Sizes,
     epochs: usize,
     /// Adam's β₁ᵗ and β₂ᵗ.
     powers: (f64, f64),
@@ -78,7 +63,13 @@ struct State {
 
 impl State {
     fn new(random: Random) -> Self {
-        Self { random, sizes: Vec::new(), epochs: 0, powers: (1., 1.), plateau: Plateau::default() }
+        Self {
+            random,
+            sizes: Sizes::default(),
+            epochs: 0,
+            powers: (1., 1.),
+            plateau: Plateau::default(),
+        }
     }
 }
 
@@ -86,22 +77,7 @@ impl<T: Float> Backprop<T> {
     /// With this optimizer: [`Sgd`](crate::Sgd), [`Adam`](crate::Adam), [`AdamW`](crate::AdamW),
     /// [`RmsProp`](crate::RmsProp) or [`Rprop`](crate::Rprop).
     pub fn new(optimizer: impl Into<Optimizer>) -> Self {
-        let optimizer = optimizer.into();
-        let settings = Settings {
-            optimizer,
-            schedule: Schedule::Constant,
-            loss: None,
-            batch_size: if matches!(optimizer, Optimizer::Rprop(_)) { u64::MAX } else { 32 },
-            shuffle: true,
-            weight_decay: 0.,
-            l1: 0.,
-            l2: 0.,
-            dropout: 0.,
-            label_smoothing: 0.,
-            clip_norm: None,
-            frozen: Vec::new(),
-            threads: None,
-        };
+        let settings = Settings::new(optimizer.into());
         let (stop, state) = (StopRules::after(100), State::new(Random::fresh()));
         Self {
             version: Version,
@@ -140,6 +116,7 @@ impl<T: Float> Backprop<T> {
     }
 
     /// Replaces the optimizer's learning rate and keeps its state, for a schedule of your own.
+    /// `Rprop` uses its rate only for its first step.
     pub fn set_rate(&mut self, rate: f64) {
         *self.settings.optimizer.rate_mut() = rate;
     }

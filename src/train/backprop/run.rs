@@ -1,46 +1,30 @@
 //! Running [`Backprop`]: its checks, its epochs and its single steps.
 
 use ndarray::{ArrayRef2, Axis, aview1};
-use rand::Rng;
 
-use super::{Backprop, Settings, State};
-use crate::kernel::{Adjustments, Job, Parameters, Plan, Source, Update, to_row_major};
+use super::Backprop;
+use super::steps::Steps;
+use crate::kernel::{Job, Parameters, Shape, Source, to_row_major};
 use crate::train::epochs::{Aim, Outcome};
+use crate::train::fit_methods;
+use crate::train::sizes::Sizes;
 use crate::{
-    Error, Fit, Float, History, Loss, Network, Optimizer, Result, Schedule, StopReason, Targets,
-    check,
+    Error, Fit, Float, History, Loss, Network, Optimizer, Result, Schedule, Targets, check,
 };
 
 /// Data whose rows are not contiguous is copied for shuffling, if it takes no more than this.
 const COPY_LIMIT_BYTES: usize = 64 << 20;
 
 impl<T: Float> Backprop<T> {
-    /// Trains `net` on the rows of `x` and their targets `y`.
-    ///
-    /// # Errors
-    /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
-    /// - If a setting is invalid, the loss does not suit the output layer, or the gradient would
-    ///   have to pass a `Step` or `Sign` layer.
-    /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
-    /// - If training [diverges](Error::Diverged). The network then has the weights from the start
-    ///   of that epoch, or under patience the best ones, and the optimizer starts afresh.
-    pub fn fit<'a>(
-        &'a mut self,
-        net: &'a mut Network<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Result<History> {
-        self.prepare(net, x, y).run()
-    }
-
-    /// As [`fit`](Self::fit), but lets you add sample weights, validation data or observers first.
-    pub fn prepare<'a>(
-        &'a mut self,
-        net: &'a mut Network<T>,
-        x: &'a ArrayRef2<T>,
-        y: impl Into<Targets<'a, T>>,
-    ) -> Fit<'a, Self, Network<T>, T> {
-        Fit::new(self, net, x, Some(y.into()))
+    fit_methods! {
+        /// # Errors
+        /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
+        /// - If a setting is invalid, the loss does not suit the output layer, or the gradient would
+        ///   have to pass a `Step` or `Sign` layer.
+        /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
+        /// - If training [diverges](Error::Diverged). The network then has the weights from the start
+        ///   of that epoch, or under patience the best ones, and the optimizer starts afresh.
+        <> net: Network<T>
     }
 
     /// Takes one step on all the rows of `x`, and returns their loss from before it.
@@ -99,8 +83,7 @@ impl<T: Float> Backprop<T> {
         let loss = self.epoch(net, job, job.rows()).loss;
         if loss.is_nan() {
             self.forget_momentum();
-            let history = History { stop_reason: StopReason::Diverged, ..History::default() };
-            return Err(Error::Diverged { epoch: 1, history: Box::new(history) });
+            return Err(Error::step_diverged());
         }
         self.settings.schedule.observe(loss, &mut self.state.plateau);
         Ok(loss)
@@ -123,25 +106,17 @@ impl<T: Float> Backprop<T> {
         check::not_empty("layers that are not frozen", layers.len() - lowest)?;
         net.check_differentiable(lowest)?;
 
-        let sizes =
-            || std::iter::once(net.inputs()).chain(layers.iter().map(|layer| layer.outputs()));
         let shapes = || layers.iter().map(|layer| layer.parameters.shape);
         let memories = settings.optimizer.memories();
-        if self.state.sizes.is_empty() {
-            let zeros = |shape: crate::kernel::Shape| {
+        if self.state.sizes == Sizes::default() {
+            let zeros = |shape: Shape| {
                 (0..memories).map(|_| Parameters::try_zeros(shape.inputs, shape.outputs)).collect()
             };
             let memory: Option<_> = shapes().map(zeros).collect();
             self.memory.0 =
                 memory.ok_or_else(|| Error::TooLarge("the optimizer's state".into()))?;
-            self.state.sizes = sizes().collect();
-        } else if !sizes().eq(self.state.sizes.iter().copied()) {
-            return Err(Error::Incompatible(format!(
-                "this trainer holds the state of a network of sizes {:?}, found {:?}: reset it first",
-                self.state.sizes,
-                sizes().collect::<Vec<_>>()
-            )));
         }
+        self.state.sizes.claim(net)?;
         let fits = |(own, shape): (&Vec<Parameters<T>>, _)| {
             own.len() == memories && own.iter().all(|memory| memory.shape == shape)
         };
@@ -166,15 +141,7 @@ impl<T: Float> Backprop<T> {
         job.dropout.rate = settings.dropout;
         job.order = state.random.order(job.rows(), settings.shuffle && batch_size < job.rows());
 
-        let duration = 1. / job.rows().div_ceil(batch_size) as f64;
-        let mut steps = Steps {
-            settings,
-            state,
-            adjustments: settings.adjustments(),
-            duration,
-            taken: 0.,
-            rate: 0.,
-        };
+        let mut steps = Steps::new(settings, state, job.rows().div_ceil(batch_size));
         let loss = scratch.train(
             (&mut net.layers, memory),
             job,
@@ -208,11 +175,6 @@ impl<T: Float> Fit<'_, Backprop<T>, Network<T>, T> {
             return Err(Error::setting("batch size", batch_size, "a full batch under Rprop"));
         }
 
-        let scattered = job.x.rows.is_none()
-            && self.x.strides()[1] != 1
-            && self.x.len() <= COPY_LIMIT_BYTES / size_of::<T>();
-        let copy = scattered.then(|| to_row_major(&job.x));
-        job.x = copy.as_ref().map_or(job.x, |copy| Source::new(copy));
         let thread_limit = settings.threads.unwrap_or(usize::MAX);
         self.trainer.ready(
             self.model,
@@ -220,6 +182,11 @@ impl<T: Float> Fit<'_, Backprop<T>, Network<T>, T> {
             stop.epochs.saturating_sub(self.run.history.epochs()),
         )?;
 
+        let scattered = job.x.rows.is_none()
+            && self.x.strides()[1] != 1
+            && self.x.len() <= COPY_LIMIT_BYTES / size_of::<T>();
+        let copy = scattered.then(|| to_row_major(&job.x));
+        job.x = copy.as_ref().map_or(job.x, |copy| Source::new(copy));
         let mut spare = Network::from_layers(std::mem::take(&mut self.trainer.scratch.spare)).ok();
         let result = self.run.repeat_with_spare(
             &mut spare,
@@ -241,75 +208,5 @@ impl<T: Float> Fit<'_, Backprop<T>, Network<T>, T> {
             self.trainer.forget_momentum();
         }
         result
-    }
-}
-
-impl Settings {
-    fn validate(&self, loss: Option<Loss>) -> Result<()> {
-        self.optimizer.validate()?;
-        check::fraction("weight decay", self.weight_decay)?;
-        check::not_negative("L1 penalty", self.l1)?;
-        check::not_negative("L2 penalty", self.l2)?;
-        check::fraction("dropout", self.dropout)?;
-        check::fraction("label smoothing", self.label_smoothing)?;
-        self.clip_norm.map_or(Ok(()), |norm| check::positive("gradient norm limit", norm))?;
-        self.threads.map_or(Ok(()), |threads| check::at_least_one("number of threads", threads))?;
-        if self.label_smoothing > 0. && !loss.is_some_and(Loss::reads_logits) {
-            return Err(Error::Incompatible(
-                "label smoothing needs CrossEntropy or BinaryCrossEntropy".into(),
-            ));
-        }
-        if matches!(self.optimizer, Optimizer::Rprop(_)) && self.schedule != Schedule::Constant {
-            return Err(Error::Incompatible(
-                "Rprop adapts its own steps: it takes no schedule".into(),
-            ));
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn adjustments(&self) -> Option<Adjustments> {
-        let adjustments = Adjustments {
-            l1: self.l1,
-            l2: self.l2,
-            keep: 1. - self.weight_decay,
-            ..Adjustments::NONE
-        };
-        (adjustments != Adjustments::NONE).then_some(adjustments)
-    }
-}
-
-/// Hands the kernel each step of one epoch.
-struct Steps<'a> {
-    settings: &'a Settings,
-    state: &'a mut State,
-    adjustments: Option<Adjustments>,
-    /// A step's share of the epoch.
-    duration: f64,
-    taken: f64,
-    /// The latest step's learning rate.
-    rate: f64,
-}
-
-impl Plan for Steps<'_> {
-    fn is_steady(&self) -> bool {
-        let Settings { optimizer, schedule, dropout, .. } = self.settings;
-        !matches!(optimizer, Optimizer::Adam(_) | Optimizer::AdamW(_))
-            && !matches!(schedule, Schedule::Cosine { .. })
-            && *dropout == 0.
-    }
-
-    fn next_step(&mut self, dropout_key: &mut u64) -> Update {
-        let Settings { optimizer, schedule, dropout, .. } = self.settings;
-        if self.taken == 0. || matches!(schedule, Schedule::Cosine { .. }) {
-            let time = self.state.epochs as f64 + self.taken * self.duration;
-            self.rate =
-                optimizer.rate() * schedule.factor(time, self.duration, &self.state.plateau);
-        }
-        self.taken += 1.;
-        if *dropout > 0. {
-            *dropout_key = self.state.random.generator.next_u64();
-        }
-        optimizer.next_update(self.rate, &mut self.state.powers, self.adjustments)
     }
 }

@@ -36,6 +36,18 @@ const LARGE_SHAPES: [(&[usize], usize); 13] = [
     (&[784, 130, 10], 1),
 ];
 
+/// Shapes whose gradients skip `Relu`'s zeros: in bands of each width, in the first layer and later
+/// ones, and with a last panel too short for it.
+const RELU_SHAPES: [(&[usize], usize); 7] = [
+    (&[64, 128, 64, 10], 128),
+    (&[784, 128, 10], 64),
+    (&[65, 33, 81, 97, 2], 77),
+    (&[150, 49, 170, 3], 300),
+    (&[113, 17, 144, 70], 45),
+    (&[70, 40, 65, 1], 600),
+    (&[64, 200, 64, 10], 1),
+];
+
 /// What a [`Problem`] is made from.
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -84,23 +96,26 @@ pub fn recipes() -> impl Strategy<Value = Recipe> {
 }
 
 pub fn large_recipes() -> impl Iterator<Item = Recipe> {
-    LARGE_SHAPES.into_iter().zip(0..).map(|((sizes, rows), seed)| {
-        let layer = |&units| LayerRecipe { units, activation: Tanh, slopes: false, sparse: false };
-        let mut layers: Vec<_> = sizes[1..].iter().map(layer).collect();
-        layers.last_mut().unwrap().activation = Linear;
-        let labelled = sizes[sizes.len() - 1] == 10;
-        let loss = if labelled { Loss::CrossEntropy } else { Loss::MeanSquaredError };
-        Recipe {
-            inputs: sizes[0],
-            layers,
-            rows,
-            loss,
-            labelled,
-            column_major: false,
-            blanks: sizes[0] > 100,
-            seed,
-        }
-    })
+    let shapes = LARGE_SHAPES.map(|shape| (shape, Tanh)).into_iter();
+    shapes.chain(RELU_SHAPES.map(|shape| (shape, Relu))).zip(0..).map(
+        |(((sizes, rows), activation), seed)| {
+            let layer = |&units| LayerRecipe { units, activation, slopes: false, sparse: false };
+            let mut layers: Vec<_> = sizes[1..].iter().map(layer).collect();
+            layers.last_mut().unwrap().activation = Linear;
+            let labelled = sizes[sizes.len() - 1] == 10;
+            let loss = if labelled { Loss::CrossEntropy } else { Loss::MeanSquaredError };
+            Recipe {
+                inputs: sizes[0],
+                layers,
+                rows,
+                loss,
+                labelled,
+                column_major: false,
+                blanks: sizes[0] > 100,
+                seed,
+            }
+        },
+    )
 }
 
 impl Recipe {

@@ -8,8 +8,13 @@ use crate::common::{Draw, Real, in_both_types, network, on_threads};
 in_both_types!(passes, training);
 
 /// Sizes and rows that are worth splitting: by shard, by panel and by strip.
-const SHAPES: [(&[usize], usize); 4] =
-    [(&[4, 32, 16, 4], 9001), (&[300, 256, 10], 150), (&[65, 129, 3], 1031), (&[700, 600, 2], 37)];
+const SHAPES: [(&[usize], usize); 5] = [
+    (&[4, 32, 16, 4], 9001),
+    (&[300, 256, 10], 150),
+    (&[65, 129, 3], 1031),
+    (&[700, 600, 2], 37),
+    (&[200, 130, 70, 10], 300),
+];
 
 #[track_caller]
 fn assert_same_on_any_threads<V: PartialEq + Send>(what: &str, work: impl Fn() -> V + Sync) {
@@ -36,7 +41,9 @@ fn training<T: Real>() {
         let (x, labels) = (draw.matrix(rows, start.inputs()), draw.labels(rows, start.outputs()));
         let weights = draw.list::<T>(rows) + T::one();
         let adam = Backprop::new(Adam::new(0.01)).epochs(1).seed(5).dropout(0.3);
-        for trainer in [adam.clone().batch_size(rows * 2 / 3), adam.full_batch().clip_gradient(0.1)]
+        // Without dropout, about half of the terms are zero: near where skipping them starts to pay.
+        let batches = adam.clone().batch_size(rows * 2 / 3);
+        for trainer in [batches.clone(), batches.dropout(0.), adam.full_batch().clip_gradient(0.1)]
         {
             assert_same_on_any_threads(&format!("training of {sizes:?}"), || {
                 let (mut net, mut trainer) = (start.clone(), trainer.clone());
