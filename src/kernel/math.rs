@@ -20,10 +20,18 @@ struct Polynomial {
 impl Polynomial {
     #[inline(always)]
     fn at<V: Lanes>(&self, x: V) -> V {
+        self.scaled_at(1., 1., x)
+    }
+
+    /// `outer` · p(`inner` · x), with the factors folded into the coefficients.
+    #[inline(always)]
+    fn scaled_at<V: Lanes>(&self, outer: f64, inner: f64, x: V) -> V {
         let coefficients = if V::One::DOUBLE { self.double } else { self.single };
-        let mut sum = x.constant(coefficients[0]);
+        let mut factor = (1..coefficients.len()).fold(outer, |factor, _| factor * inner);
+        let mut sum = x.constant(factor * coefficients[0]);
         for &coefficient in &coefficients[1..] {
-            sum = sum.mul_add(x, x.constant(coefficient));
+            factor /= inner;
+            sum = sum.mul_add(x, x.constant(factor * coefficient));
         }
         sum
     }
@@ -178,28 +186,30 @@ struct Exponential<V> {
 }
 
 impl<V: Lanes> Exponential<V> {
-    /// `x` must keep n within the exponent's range. ln 2 is taken in two parts if `split`.
+    /// For `factor` · x, which must keep n within the exponent's range. The factor is a power of two,
+    /// and r and c come divided by it. ln 2 is taken in two parts if `split`.
     #[inline(always)]
-    fn new(x: V, power: f64, split: bool) -> Self {
+    fn new(x: V, factor: f64, power: f64, split: bool) -> Self {
         let shift = x.constant(rounder::<V>() + V::One::EXPONENT_BIAS + power);
-        let shifted = x.mul_add(x.constant(LOG2_E), shift);
+        let shifted = x.mul_add(x.constant(factor * LOG2_E), shift);
         let n = shifted - shift;
         let r = if split {
             // The first part has so few bits that its product with n is exact.
             let (high, low) = (0.693_145_751_953_125, 1.428_606_820_309_417_3e-6);
-            n.mul_add(x.constant(-low), n.mul_add(x.constant(-high), x))
+            n.mul_add(x.constant(-low / factor), n.mul_add(x.constant(-high / factor), x))
         } else {
-            n.mul_add(x.constant(-LN_2), x)
+            n.mul_add(x.constant(-LN_2 / factor), x)
         };
         let square = r * r;
         let scale = shifted.shift_bits_left(V::One::MANTISSA_BITS);
-        Self { scale, r, c: square.mul_add(COTH_TAIL.at(square), x.constant(2.)) }
+        let tail = COTH_TAIL.scaled_at(factor, factor * factor, square);
+        Self { scale, r, c: square.mul_add(tail, x.constant(2. / factor)) }
     }
 
     /// For x ≤ 0. The scale is 0 below the normal numbers.
     #[inline(always)]
     fn of_negative(x: V) -> Self {
-        Self::new(x.at_least(x.constant(-V::One::EXPONENT_BIAS * LN_2)), 0., true)
+        Self::new(x.at_least(x.constant(-V::One::EXPONENT_BIAS * LN_2)), 1., 0., true)
     }
 }
 
@@ -232,10 +242,10 @@ pub fn tanh<V: Lanes>(x: V) -> V {
     }
     let size = x.abs().at_most(x.constant(20.));
     // An error in r fades as fast as n grows, so one fused step reduces the argument well enough.
-    let Exponential { scale, r, c } = Exponential::new(size + size, -1., !V::One::FUSED);
+    let Exponential { scale, r, c } = Exponential::new(size, 2., -1., !V::One::FUSED);
     // (e − 1) / (e + 1), arranged so that nothing cancels near zero.
     let (excess, sum) = (scale - x.constant(0.5), c + r);
-    (excess.mul_add(sum, r) / excess.mul_add(sum, c)).copysign(x)
+    (excess.mul_add(sum, r) / excess.mul_add(sum, c)).xor_bits(x.xor_bits(x.abs()))
 }
 
 /// tanh(a + r) = (c tanh a + r) / (c + r tanh a), where a is the nearest half and c = r coth r.

@@ -1,5 +1,5 @@
 //! A matrix times one vector. For a small layer this is bound by latency and by bookkeeping rather
-//! than by arithmetic, so lines of one, two and four vectors each get a loop without bounds checks.
+//! than by arithmetic, so lines of up to eight vectors get a loop without bounds checks.
 
 use fearless_simd::{Select, Simd};
 
@@ -19,10 +19,12 @@ pub trait Sink<V: Vector> {
 /// From this many vectors of weights on, it pays to skip the lines that a zero multiplies.
 const LARGE: usize = 256;
 
-/// Whether [`short_sums`] takes a layer: its lines are one, two or four vectors, and not too many.
+/// Whether [`short_sums`] takes a layer: its lines are a few vectors, and not too many.
 #[inline(always)]
 pub fn is_short<V: Vector>(shape: &Shape) -> bool {
-    matches!(shape.stride / V::LEN, 1 | 2 | 4) && shape.lines * shape.stride < LARGE * V::LEN
+    let vectors = shape.stride / V::LEN;
+    (matches!(vectors, 1 | 2 | 4) || V::BYTES < 64 && vectors == 8)
+        && shape.lines * shape.stride < LARGE * V::LEN
 }
 
 /// W x + b if `forward`, otherwise Wᵀ x, for a layer that [`is_short`]. Where lines are results, `x`
@@ -43,6 +45,7 @@ pub fn short_sums<V: Vector>(
     match shape.stride / V::LEN {
         1 if const { V::BYTES == 64 } => mix_short::<V, 1, 4>(isa, weights, biases, x, sink),
         2 if const { V::BYTES > 16 } => mix_short::<V, 2, 4>(isa, weights, biases, x, sink),
+        8 if const { V::BYTES < 64 } => mix_short::<V, 8, 1>(isa, weights, biases, x, sink),
         _ => mix_short::<V, 4, 2>(isa, weights, biases, x, sink),
     }
 }
@@ -240,6 +243,9 @@ fn dot_lines<V: Vector>(
                         line_products(isa, lines, 2 * V::LEN, &x[..2 * V::LEN])
                     }
                     4 => line_products(isa, lines, 4 * V::LEN, &x[..4 * V::LEN]),
+                    8 if const { V::BYTES < 64 } => {
+                        line_products(isa, lines, 8 * V::LEN, &x[..8 * V::LEN])
+                    }
                     _ => line_products(
                         isa,
                         lines,

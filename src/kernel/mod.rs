@@ -15,6 +15,7 @@ mod update;
 mod vector;
 
 // Loops over slices.
+mod blocks;
 mod copy;
 mod matvec;
 mod online;

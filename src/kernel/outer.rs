@@ -39,6 +39,7 @@ impl<V: Vector> Outer<'_, V> {
             1 if const { V::BYTES == 64 } => self.short_lines::<1>(update, weights),
             2 if const { V::BYTES > 16 } => self.short_lines::<2>(update, weights),
             4 => self.short_lines::<4>(update, weights),
+            8 if const { V::BYTES < 64 } => self.short_lines::<8>(update, weights),
             _ => self.isa.vectorize(
                 #[inline(always)]
                 move || self.long_lines(update, weights),

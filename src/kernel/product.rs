@@ -7,6 +7,7 @@
 use fearless_simd::Simd;
 
 use super::ahead::Ahead;
+use super::blocks;
 use super::formula;
 use super::lanes::{Lanes, Pack};
 use super::lines::{Strided, lines_mut};
@@ -22,6 +23,8 @@ pub struct Left<'a, T> {
     pub transposed: bool,
     /// The row of this operand that gives the product's row 0.
     pub first_row: usize,
+    /// The column of this operand, if it is not transposed, that gives the first term of a sum.
+    pub first_term: usize,
     /// Unless empty, the rows of `matrix` that make up this operand, which is not transposed.
     pub picks: &'a [usize],
     /// Unless empty, a bit for each value that is not zero, row by row: see [`sparse::band`].
@@ -31,7 +34,7 @@ pub struct Left<'a, T> {
 impl<'a, T> Left<'a, T> {
     #[inline(always)]
     pub fn new(matrix: Strided<'a, T>, transposed: bool) -> Self {
-        Self { matrix, transposed, first_row: 0, picks: &[], nonzero: &[] }
+        Self { matrix, transposed, first_row: 0, first_term: 0, picks: &[], nonzero: &[] }
     }
 }
 
@@ -73,6 +76,16 @@ pub struct Product<'a, T> {
 
 #[inline(always)]
 pub fn multiply<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
+    // A band of the widest vectors is four cache lines, and seldom returns to the same values.
+    if V::BYTES < 64 && blocks::pay(product) {
+        blocks::each(product, out, &|block, out| whole::<V>(isa, block, out));
+    } else {
+        whole::<V>(isa, product, out);
+    }
+}
+
+#[inline(always)]
+fn whole<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
     if product.left.transposed {
         bands::<V, true>(isa, product, out);
     } else {
@@ -128,8 +141,13 @@ fn band<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
         #[inline(always)]
         move || {
             let mut row = 0;
-            // A tile of one row only waits on memory, so M + 1 rows go as two tiles of about half.
-            while row + M <= product.rows && (M < 4 || row + M + 1 != product.rows) {
+            // A tile of very few sums only waits, so rows that would leave one go as two halves.
+            let too_few = match (M, N) {
+                (..4, _) => 0,
+                (6, 2) => 2,
+                _ => 1,
+            };
+            while row + M == product.rows || row + M + too_few < product.rows {
                 tile::<V, M, N, TRANSPOSED>(isa, product, out, row, column);
                 row += M;
             }
@@ -204,17 +222,17 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
             ([lefts.values; M], [0; 8], right.lines(0, depth).len());
         if left.picks.is_empty() {
             for (row, line) in rows.iter_mut().zip(lefts.lines(first, M)) {
-                *row = &line[..depth];
+                *row = &line[left.first_term..][..depth];
             }
         } else {
             for (row, pick) in rows.iter_mut().zip(&left.picks[first..][..M]) {
-                *row = &lefts.values[pick * lefts.stride..][..depth];
+                *row = &lefts.values[pick * lefts.stride + left.first_term..][..depth];
             }
         }
         if look_ahead {
             for m in 0..next_rows.len() {
                 let row = first + M + m;
-                next_rows[m] = left.picks.get(row).unwrap_or(&row) * lefts.stride;
+                next_rows[m] = left.picks.get(row).unwrap_or(&row) * lefts.stride + left.first_term;
             }
         }
         for (k, line) in (0..depth).zip(right.lines(0, depth)) {

@@ -1,0 +1,60 @@
+//! Cutting a long product into blocks whose operands stay in cache while its bands return to them.
+//!
+//! A later block takes up each sum where the one before left it, so the result is the same.
+
+use super::lines::Strided;
+use super::product::{Ending, Product};
+
+/// Whole tiles of any height.
+const ROWS: usize = 96;
+
+/// The most terms of each sum in a block.
+#[inline(always)]
+fn most_terms<T>(product: &Product<T>) -> usize {
+    // Each term of a transposed operand may lie on a page of its own.
+    if product.left.transposed { 64 } else { 1024 / size_of::<T>() }
+}
+
+/// Whether the sums are long, and there are enough rows to use a block several times.
+#[inline(always)]
+pub fn pay<T>(product: &Product<T>) -> bool {
+    product.depth >= 2 * most_terms(product) && product.rows > 6
+}
+
+/// Calls `multiply` with each block and its part of `out`.
+#[inline(never)]
+pub fn each<T: Copy>(
+    product: &Product<T>,
+    out: &mut [T],
+    multiply: &dyn Fn(&Product<T>, &mut [T]),
+) {
+    let Product { rows, depth, left, right, ending, out_stride, .. } = *product;
+    let terms = match ending {
+        // These apply to a finished sum.
+        Ending::Multiply | Ending::Gate(_) => depth,
+        _ => depth.div_ceil(depth.div_ceil(most_terms(product))).next_multiple_of(16),
+    };
+    for term in (0..depth).step_by(terms) {
+        let mut block = Product {
+            depth: terms.min(depth - term),
+            right: Strided { values: &right.values[term * right.stride..], ..right },
+            rectify: product.rectify && term + terms >= depth,
+            ..*product
+        };
+        if left.transposed {
+            block.left.matrix.values = &left.matrix.values[term * left.matrix.stride..];
+        } else {
+            block.left.first_term = term;
+        }
+        for row in (0..rows).step_by(ROWS) {
+            (block.rows, block.left.first_row) = (ROWS.min(rows - row), left.first_row + row);
+            block.ending = match ending {
+                _ if term > 0 => Ending::Add,
+                Ending::RowBias(biases) => Ending::RowBias(&biases[row..]),
+                Ending::Gate(values) => Ending::Gate(&values[row * out_stride..]),
+                other => other,
+            };
+            multiply(&block, &mut out[row * out_stride..]);
+        }
+    }
+}
