@@ -12,13 +12,13 @@ const ROWS: usize = 96;
 #[inline(always)]
 fn most_terms<T>(product: &Product<T>) -> usize {
     // Each term of a transposed operand may lie on a page of its own.
-    if product.left.transposed { 64 } else { 1024 / size_of::<T>() }
+    if product.left.transposed { 64 } else { 1600 / size_of::<T>() }
 }
 
 /// Whether the sums are long, and there are enough rows to use a block several times.
 #[inline(always)]
 pub fn pay<T>(product: &Product<T>) -> bool {
-    product.depth >= 2 * most_terms(product) && product.rows > 6
+    2 * product.depth > 3 * most_terms(product) && product.rows > 6
 }
 
 /// Calls `multiply` with each block and its part of `out`.

@@ -199,9 +199,9 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
         Ending::ColumnBias(biases) => sums = [Pack::load(isa, biases, column); M],
     }
 
-    // The left operand may come from far away. A full tile has load slots to spare, and uses one in
-    // each round to ask for what later tiles will read.
-    let look_ahead = M == 6;
+    // A full tile has load slots to spare, and uses one in each round to ask for the left operand of
+    // later tiles. A band one cache line wide gains more from asking for its own next lines.
+    let look_ahead = M == 6 && (TRANSPOSED || N > 2);
     let (first, lefts) = (left.first_row + row, left.matrix);
     if TRANSPOSED {
         for (line, scalars) in right.lines(0, depth).zip(lefts.lines(0, depth)) {
@@ -238,6 +238,9 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
         for (k, line) in (0..depth).zip(right.lines(0, depth)) {
             if look_ahead {
                 prefetch(lefts.values, next_rows[k % 8] + k);
+            }
+            if M == 6 && N == 2 {
+                prefetch(line, product.first_column + column + 8 * right.stride);
             }
             let vectors = Pack::<V, N>::load(isa, line, product.first_column + column);
             for m in 0..M {
