@@ -106,7 +106,7 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
         // Five vectors go as three and two, because a band of one is bound by its loads.
         let width = match vectors {
             4 | 5 | 9 if sparse => sparse::band::<V, 4>(isa, product, out, column),
-            6 | 7 | 10 | 11 if sparse => sparse::band::<V, 6>(isa, product, out, column),
+            6 | 7 | 10..=12 if sparse => sparse::band::<V, 6>(isa, product, out, column),
             8.. if sparse => sparse::band::<V, 8>(isa, product, out, column),
             4 | 6.. if const { V::REGISTERS == 32 } => {
                 band::<V, 6, 4, TRANSPOSED>(isa, product, out, column)
