@@ -3,10 +3,19 @@
 //! A later block takes up each sum where the one before left it, so the result is the same.
 
 use super::lines::Strided;
-use super::product::{Ending, Product};
+use super::product::{Ending, Left, Product};
+use super::sparse::MOST_TERMS;
+use super::vector::Vector;
+use crate::Float;
 
 /// Whole tiles of any height.
 const ROWS: usize = 96;
+
+/// Whether bands are so narrow that they need blocks. Those of 512-bit vectors are four cache lines
+/// wide, and seldom return to the same values.
+pub const fn are_narrow<V: Vector>() -> bool {
+    V::BYTES < 64
+}
 
 /// The most terms of each sum in a block.
 #[inline(always)]
@@ -23,7 +32,7 @@ pub fn pay<T>(product: &Product<T>) -> bool {
 
 /// Calls `multiply` with each block and its part of `out`.
 #[inline(never)]
-pub fn each<T: Copy>(
+pub fn each<T: Float>(
     product: &Product<T>,
     out: &mut [T],
     multiply: &dyn Fn(&Product<T>, &mut [T]),
@@ -32,6 +41,7 @@ pub fn each<T: Copy>(
     let terms = match ending {
         // These apply to a finished sum.
         Ending::Multiply | Ending::Gate(_) => depth,
+        _ if left.has_zeros => MOST_TERMS,
         _ => depth.div_ceil(depth.div_ceil(most_terms(product))).next_multiple_of(16),
     };
     for term in (0..depth).step_by(terms) {
@@ -54,7 +64,11 @@ pub fn each<T: Copy>(
                 Ending::Gate(values) => Ending::Gate(&values[row * out_stride..]),
                 other => other,
             };
-            multiply(&block, &mut out[row * out_stride..]);
+            let mut bits = [0; ROWS];
+            let bits = &mut bits[..block.rows];
+            let skips = left.has_zeros && T::kernels().find_zeros(&block.left, block.depth, bits);
+            let left = Left { nonzero: if skips { bits } else { &[] }, ..block.left };
+            multiply(&Product { left, ..block }, &mut out[row * out_stride..]);
         }
     }
 }

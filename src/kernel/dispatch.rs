@@ -17,12 +17,12 @@ use super::lines::Strided;
 use super::loss::{Objective, Scoring};
 use super::order::Order;
 use super::parameters::{Parameters, Shape};
-use super::product::Product;
+use super::product::{Left, Product};
 use super::train::{Memory, Plan};
 use super::update::{Span, Update};
 use super::vector::Vector;
 use super::{
-    activation, copy, dropout, loss, matvec, online, product, reduce, row, sparse, update,
+    activation, blocks, copy, dropout, loss, matvec, online, product, reduce, row, sparse, update,
 };
 use crate::{Activation, Float, Layer};
 
@@ -60,6 +60,8 @@ macro_rules! kernels {
 
 kernels! { isa, T;
     fn multiply(product: &Product<T>, out: &mut [T]) { product::multiply::<V>(isa, product, out) }
+
+    fn has_narrow_bands() -> bool { let _ = isa; blocks::are_narrow::<V>() }
 
     fn activate(function: Activation, grid: Grid, values: &mut [T], derivatives: Option<&mut [T]>) {
         activation::activate::<V>(isa, function, grid, values, derivatives)
@@ -117,7 +119,7 @@ kernels! { isa, T;
         on!(isa, row::narrow_gradient::<V>(isa, shape, inputs, deltas, add, out))
     }
 
-    fn find_zeros(matrix: Strided<T>, width: usize, bits: &mut [u64]) -> bool { on!(isa, sparse::find_zeros::<V>(isa, matrix, width, bits)) }
+    fn find_zeros(left: &Left<T>, width: usize, bits: &mut [u64]) -> bool { on!(isa, sparse::find_zeros::<V>(isa, left, width, bits)) }
 
     fn norm(values: &[T]) -> f64 { on!(isa, reduce::norm::<V>(isa, values)) }
 

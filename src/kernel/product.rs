@@ -27,14 +27,25 @@ pub struct Left<'a, T> {
     pub first_term: usize,
     /// Unless empty, the rows of `matrix` that make up this operand, which is not transposed.
     pub picks: &'a [usize],
-    /// Unless empty, a bit for each value that is not zero, row by row: see [`sparse::band`].
+    /// Whether many of its values may be zero, as after `Relu`. It is then neither transposed nor
+    /// picked.
+    pub has_zeros: bool,
+    /// Unless empty, a bit for each term that is not zero, for each row of the product: see [`sparse::band`].
     pub nonzero: &'a [u64],
 }
 
 impl<'a, T> Left<'a, T> {
     #[inline(always)]
     pub fn new(matrix: Strided<'a, T>, transposed: bool) -> Self {
-        Self { matrix, transposed, first_row: 0, first_term: 0, picks: &[], nonzero: &[] }
+        Self {
+            matrix,
+            transposed,
+            first_row: 0,
+            first_term: 0,
+            picks: &[],
+            has_zeros: false,
+            nonzero: &[],
+        }
     }
 }
 
@@ -76,8 +87,7 @@ pub struct Product<'a, T> {
 
 #[inline(always)]
 pub fn multiply<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
-    // A band of the widest vectors is four cache lines, and seldom returns to the same values.
-    if V::BYTES < 64 && blocks::pay(product) {
+    if product.left.has_zeros || blocks::are_narrow::<V>() && blocks::pay(product) {
         blocks::each(product, out, &|block, out| whole::<V>(isa, block, out));
     } else {
         whole::<V>(isa, product, out);

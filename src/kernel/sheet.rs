@@ -7,6 +7,7 @@ use super::copy::Source;
 use super::grid::{Grid, Layout};
 use super::lines::Strided;
 use super::prefetch::prefetch_run;
+use super::product::Left;
 use crate::Float;
 
 /// `[samples, units]` values. Each layout has its own memory, taken on first use.
@@ -52,7 +53,11 @@ impl<T: Float> Sheet<T> {
     pub fn look_for_zeros(&mut self) {
         let mut bits = std::mem::take(&mut self.nonzero);
         bits.resize(self.units, 0);
-        if !T::kernels().find_zeros(self.values(Layout::ByUnit), self.samples, &mut bits) {
+        if !T::kernels().find_zeros(
+            &Left::new(self.values(Layout::ByUnit), false),
+            self.samples,
+            &mut bits,
+        ) {
             bits.clear();
         }
         self.nonzero = bits;

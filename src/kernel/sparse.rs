@@ -5,9 +5,10 @@
 
 use fearless_simd::{Simd, SimdMask};
 
+use super::formula;
 use super::lanes::{Lanes, Pack};
 use super::lines::{Strided, lines_mut};
-use super::product::{Ending, Product};
+use super::product::{Ending, Left, Product};
 use super::vector::Vector;
 
 /// The most factors that [`Terms`] takes.
@@ -80,24 +81,24 @@ fn nonzero<V: Vector>(isa: V::Isa, factors: &[V::Scalar]) -> u64 {
     bits
 }
 
-/// Writes the [`nonzero`] bits of each line's first `width` values. Returns whether enough are zero
+/// Writes the [`nonzero`] bits of `width` terms of each row. Returns whether enough are zero
 /// for skipping to pay.
 #[inline(always)]
 pub fn find_zeros<V: Vector>(
     isa: V::Isa,
-    matrix: Strided<V::Scalar>,
+    left: &Left<V::Scalar>,
     width: usize,
     bits: &mut [u64],
 ) -> bool {
-    let (lines, mut count) = (matrix.lines(0, bits.len()), 0);
+    let (lines, mut count) = (left.matrix.lines(left.first_row, bits.len()), 0);
     for (bits, line) in bits.iter_mut().zip(lines) {
-        *bits = nonzero::<V>(isa, &line[..width]);
+        *bits = nonzero::<V>(isa, &line[left.first_term..][..width]);
         count += bits.count_ones() as usize;
     }
     3 * count < 2 * bits.len() * width
 }
 
-/// Computes `N` vectors of every row of a gradient's product, and returns `N`. The depth is at most
+/// Computes `N` vectors of every row of a product that only assigns, adds or has column biases, and returns `N`. The depth is at most
 /// [`MOST_TERMS`].
 #[inline(always)]
 pub fn band<V: Vector, const N: usize>(
@@ -111,8 +112,8 @@ pub fn band<V: Vector, const N: usize>(
         move || {
             let Product { rows, left, right, ending, out_stride, ahead, .. } = *product;
             let lines = Strided { values: &right.values[product.first_column + column..], ..right };
-            let factors =
-                left.matrix.lines(left.first_row, rows).zip(&left.nonzero[left.first_row..]);
+            let factors = left.matrix.lines(left.first_row, rows);
+            let factors = factors.map(|line| &line[left.first_term..]).zip(left.nonzero);
             let mut rows = factors.zip(lines_mut(out, out_stride, 0, rows));
             while let Some(((factors, &left), out)) = rows.next() {
                 ahead.advance(1);
@@ -128,10 +129,15 @@ pub fn band<V: Vector, const N: usize>(
                             start(isa, ending, other_out, column),
                         ],
                     );
-                    sums[0].store(out, column);
-                    sums[1].store(other_out, column);
+                    finish(sums[0], product, out, column);
+                    finish(sums[1], product, other_out, column);
                 } else {
-                    terms.add_to(start::<V, N>(isa, ending, out, column)).store(out, column);
+                    finish(
+                        terms.add_to(start::<V, N>(isa, ending, out, column)),
+                        product,
+                        out,
+                        column,
+                    );
                 }
             }
         },
@@ -146,5 +152,19 @@ fn start<V: Vector, const N: usize>(
     out: &[V::Scalar],
     column: usize,
 ) -> Pack<V, N> {
-    if let Ending::Add = ending { Pack::load(isa, out, column) } else { Pack([V::of(isa, 0.); N]) }
+    match ending {
+        Ending::Add => Pack::load(isa, out, column),
+        Ending::ColumnBias(biases) => Pack::load(isa, biases, column),
+        _ => Pack([V::of(isa, 0.); N]),
+    }
+}
+
+#[inline(always)]
+fn finish<V: Vector, const N: usize>(
+    sums: Pack<V, N>,
+    product: &Product<V::Scalar>,
+    out: &mut [V::Scalar],
+    column: usize,
+) {
+    (if product.rectify { formula::relu(sums).0 } else { sums }).store(out, column);
 }

@@ -1,6 +1,6 @@
 //! A panel's forward pass in training, and its loss.
 
-use super::through::{forward, is_gate};
+use super::through::{forward, hidden_inputs, is_gate};
 use super::{PANEL_ROWS, Panel, Share, reads_rows};
 use crate::kernel::buffer::{at_least, padded};
 use crate::kernel::loss::Scoring;
@@ -34,14 +34,18 @@ impl<T: Float> Panel<T> {
         }
 
         for (index, layer) in layers.iter().enumerate() {
-            let (grid, input_layout) = (self.grid(layer.outputs()), self.layout_of(index));
+            let grid = self.grid(layer.outputs());
             let activation = job.activation(layers, index);
             let (before, after) = self.signals.split_at_mut(index + 1);
             let input = match in_place {
-                Some(values) if index == 0 => {
-                    Left { picks, ..Left::new(Strided { values, stride: layer.inputs() }, false) }
+                _ if index > 0 => {
+                    hidden_inputs([&layers[index - 1], layer], &mut before[index], grid)
                 }
-                _ => Left::new(before[index].values(input_layout), false),
+                Some(values) => {
+                    let rows = Strided { values, stride: layer.inputs() };
+                    (Left { picks, ..Left::new(rows, false) }, input_layout)
+                }
+                None => (Left::new(before[0].values(input_layout), false), input_layout),
             };
             let output = &mut after[0];
 
@@ -49,7 +53,7 @@ impl<T: Float> Panel<T> {
             let gate = self.gates && index + 1 < layers.len() && is_gate(layer);
             forward(
                 (layer, activation),
-                (input, input_layout),
+                input,
                 grid,
                 output,
                 (!gate).then_some(derivatives),

@@ -55,6 +55,7 @@ pub fn gradient<T: Float>(
             };
             let mut product = panel.outer_products(down, across, add);
             (product.left.first_row, product.rows) = (first_line, lines);
+            product.left.nonzero = product.left.nonzero.get(first_line..).unwrap_or_default();
             product.out_stride = shape.stride;
             T::kernels().multiply(&product, weights);
         }

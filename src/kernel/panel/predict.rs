@@ -1,6 +1,6 @@
 //! A panel's outputs, with nothing kept for a backward pass.
 
-use super::through::forward;
+use super::through::{forward, hidden_inputs};
 use super::{PANEL_ROWS, Panel, reads_rows};
 use crate::kernel::ahead::NOTHING;
 use crate::kernel::{Layout, Left, Source, Strided};
@@ -35,21 +35,16 @@ impl<T: Float> Panel<T> {
         }
 
         let mut from = 0;
-        for layer in layers {
+        for (index, layer) in layers.iter().enumerate() {
             let (to, grid) = (from % 2 + 1, self.grid(layer.outputs()));
             let [input, output] =
                 self.signals.get_disjoint_mut([from, to]).expect("two different sheets");
-            let input = direct
-                .take()
-                .map_or((input.values(layout), layout), |rows| (rows, Layout::BySample));
-            forward(
-                (layer, layer.activation),
-                (Left::new(input.0, false), input.1),
-                grid,
-                output,
-                None,
-                &NOTHING,
-            );
+            let input = match direct {
+                _ if index > 0 => hidden_inputs([&layers[index - 1], layer], input, grid),
+                Some(rows) => (Left::new(rows, false), Layout::BySample),
+                None => (Left::new(input.values(layout), false), layout),
+            };
+            forward((layer, layer.activation), input, grid, output, None, &NOTHING);
             from = to;
         }
 

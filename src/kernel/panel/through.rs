@@ -5,6 +5,9 @@ use crate::kernel::sheet::Sheet;
 use crate::kernel::{Ending, Grid, Layout, Left, Parameters, Product, Strided, padded};
 use crate::{Activation, Float, Layer};
 
+/// The fewest inputs and outputs at which skipping zeros pays for turning them.
+const LARGE: usize = 112;
+
 /// One layer's outputs in `grid`'s layout, from inputs in that layout or by sample.
 #[inline(always)]
 pub fn forward<T: Float>(
@@ -35,6 +38,25 @@ pub fn forward<T: Float>(
     if !finished {
         T::kernels().activate(activation, grid, values, derivatives);
     }
+}
+
+/// The outputs of the layer `below`, as `layer` is to read them. A large layer after `Relu` reads them
+/// by sample, so as to skip the zeros.
+#[inline(always)]
+pub fn hidden_inputs<'a, T: Float>(
+    [below, layer]: [&Layer<T>; 2],
+    sheet: &'a mut Sheet<T>,
+    grid: Grid,
+) -> (Left<'a, T>, Layout) {
+    let has_zeros = layer.inputs().min(layer.outputs()) >= LARGE
+        && below.activation == Activation::Relu
+        && !layer.parameters.shape.by_neuron
+        && T::kernels().has_narrow_bands();
+    let layout = if has_zeros { Layout::BySample } else { grid.layout };
+    if layout != grid.layout {
+        sheet.turn(layout);
+    }
+    (Left { has_zeros, ..Left::new(sheet.values(layout), false) }, layout)
 }
 
 /// Whether a layer is a plain `Relu`, which a product can apply as it stores its sums, and whose
