@@ -42,17 +42,19 @@ impl Shape {
     /// The lines in a strip of the gradient: whole tiles, few enough to stay in cache until they are
     /// used, and few enough for each thread to get two strips.
     #[inline]
-    pub fn strip_lines<T>(&self, threads: usize) -> usize {
+    pub fn strip_lines<T: Float>(&self, threads: usize) -> usize {
         const STRIP_BYTES: usize = 48 << 10;
         if self.len::<T>() * size_of::<T>() <= STRIP_BYTES / 3
             || self.by_neuron && self.outputs <= 4
         {
             return self.lines + 1;
         }
-        let cached = (STRIP_BYTES / (self.stride * size_of::<T>())).max(96);
+        // Turned, a strip is best cut into bands of eight narrow vectors, or of six wide ones.
+        let (fewest, step) = if T::kernels().has_narrow_bands() { (64, 64) } else { (96, 48) };
+        let cached = (STRIP_BYTES / (self.stride * size_of::<T>()) / step * step).max(fewest);
         cached
             .min(self.lines.div_ceil(if threads > 1 { 2 * threads } else { 1 }))
-            .next_multiple_of(48)
+            .next_multiple_of(step)
     }
 
     /// The steps from neuron to neuron and from input to input.
