@@ -20,7 +20,7 @@ const MANY_ROWS: [usize; 4] = [513, 1031, 2048, 3001];
 const WORK: usize = 1 << 20;
 
 /// Shapes too large to draw often: several strips, chunks and shards, wide to narrow and back.
-const LARGE_SHAPES: [(&[usize], usize); 13] = [
+const LARGE_SHAPES: [(&[usize], usize); 15] = [
     (&[300, 256, 10], 65),
     (&[784, 128, 10], 64),
     (&[3, 300, 1], 257),
@@ -34,11 +34,13 @@ const LARGE_SHAPES: [(&[usize], usize); 13] = [
     (&[1100, 37, 2], 1),
     (&[130, 1100, 3], 2),
     (&[784, 130, 10], 1),
+    (&[3, 100, 650], 20),
+    (&[6, 64, 32, 64, 8, 4], 1),
 ];
 
-/// Shapes whose gradients skip `Relu`'s zeros: in bands of each width, in the first layer and later
-/// ones, and with a last panel too short for it.
-const RELU_SHAPES: [(&[usize], usize); 7] = [
+/// Shapes whose passes skip `Relu`'s zeros: in bands of each width, in the first layer and later ones,
+/// in either layout, and with a last panel too short for it.
+const RELU_SHAPES: [(&[usize], usize); 11] = [
     (&[64, 128, 64, 10], 128),
     (&[784, 128, 10], 64),
     (&[65, 33, 81, 97, 2], 77),
@@ -46,6 +48,10 @@ const RELU_SHAPES: [(&[usize], usize); 7] = [
     (&[113, 17, 144, 70], 45),
     (&[70, 40, 65, 1], 600),
     (&[64, 200, 64, 10], 1),
+    (&[9, 113, 200, 130], 70),
+    (&[150, 128, 135, 2], 33),
+    (&[5, 257, 112, 3], 3),
+    (&[3, 100, 650, 2], 20),
 ];
 
 /// What a [`Problem`] is made from.

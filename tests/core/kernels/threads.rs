@@ -8,12 +8,13 @@ use crate::common::{Draw, Real, in_both_types, network, on_threads};
 in_both_types!(passes, training);
 
 /// Sizes and rows that are worth splitting: by shard, by panel and by strip.
-const SHAPES: [(&[usize], usize); 5] = [
+const SHAPES: [(&[usize], usize); 6] = [
     (&[4, 32, 16, 4], 9001),
     (&[300, 256, 10], 150),
     (&[65, 129, 3], 1031),
     (&[700, 600, 2], 37),
     (&[200, 130, 70, 10], 300),
+    (&[20, 200, 130, 3], 100),
 ];
 
 #[track_caller]
