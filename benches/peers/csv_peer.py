@@ -1,9 +1,12 @@
 """Times feedforward and pandas in turn on the files that `benches/tables.rs` writes.
 
 Usage: csv_peer.py BENCH FOLDER CORES [NAME...], where BENCH is that benchmark's executable.
-Prints seconds: ours to an array, `read_csv` alone, and `read_csv` on to an array.
+Prints seconds: ours to an array, `read_csv` alone, and `read_csv` on to an array. Each reading is
+the first in a new process, so neither side reuses memory from the one before.
 """
 
+import io
+import multiprocessing
 import statistics
 import sys
 import time
@@ -22,8 +25,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
 LEFT_OUT = {"sales": ["x0", "x1"]}
 
 
-def time_pandas(path: Path) -> tuple[float, float]:
+def time_pandas(path: Path, cores: int) -> tuple[float, float]:
     """The seconds until the frame is read, and until it is one array of numbers."""
+    pd.set_option("mode.max_threads", cores)
+    pd.read_csv(io.StringIO("a,b\n1.5,c\n"))  # Finishes its imports.
     start = time.perf_counter()
     frame = pd.read_csv(path, **OPTIONS.get(path.stem, {}))
     read = time.perf_counter()
@@ -37,13 +42,14 @@ def time_pandas(path: Path) -> tuple[float, float]:
 def main() -> None:
     bench, folder, cores, *names = sys.argv[1:]
     pin(int(cores))
-    pd.set_option("mode.max_threads", int(cores))
     for path in sorted(Path(folder).glob("*.csv")):
         if names and path.stem not in names:
             continue
-        rounds = [
-            (nanoseconds(bench, "read", path) / 1e9, *time_pandas(path)) for _ in range(ROUNDS)
-        ]
+        rounds = []
+        for _ in range(ROUNDS):
+            with multiprocessing.get_context("spawn").Pool(1) as process:
+                theirs = process.apply(time_pandas, (path, int(cores)))
+            rounds.append((nanoseconds(bench, "read", path) / 1e9, *theirs))
         medians = (f"{statistics.median(times):.3f}" for times in zip(*rounds, strict=True))
         print(f"{path.stem:16}", *medians)
 
