@@ -1,7 +1,7 @@
 //! Times the CSV reader on 100 MB files, and the metrics and splits on few and many rows.
 //!
-//! `cargo bench --features csv --bench tables -- [csv [FOLDER] | arrays | read FILE]`. With a
-//! folder, the files are kept there. `peers/csv_peer.py` compares `read` on them with pandas.
+//! `cargo bench --features csv --bench tables -- [csv [FOLDER] | arrays | table FILE | array FILE]`.
+//! With a folder, the files are kept there. `peers/csv_peer.py` compares the last two with pandas.
 
 use std::hint::black_box;
 use std::path::Path;
@@ -22,14 +22,20 @@ fn main() -> Result<()> {
         ["csv"] => files(tempfile::tempdir()?.path()),
         ["csv", folder] => files(Path::new(folder)),
         ["arrays"] => arrays(100).and(arrays(1_000_000)),
-        ["read", file] => {
-            let start = Instant::now();
-            let (_table, _array) = black_box(read(Path::new(file))?);
-            println!("{}", start.elapsed().as_nanos());
-            Ok(())
+        ["table", file] => time_once(|| Table::read(file)),
+        ["array", file] => time_once(|| read(Path::new(file))),
+        _ => {
+            Err(Error::Incompatible("wanted csv [FOLDER], arrays, table FILE or array FILE".into()))
         }
-        _ => Err(Error::Incompatible("wanted csv [FOLDER], arrays or read FILE".into())),
     }
+}
+
+/// Prints the nanoseconds of one run.
+fn time_once<R>(work: impl FnOnce() -> Result<R>) -> Result<()> {
+    let start = Instant::now();
+    let _kept = black_box(work()?);
+    println!("{}", start.elapsed().as_nanos());
+    Ok(())
 }
 
 /// Prints the shortest of at least three runs.

@@ -1,8 +1,8 @@
 """Times feedforward and pandas in turn on the files that `benches/tables.rs` writes.
 
 Usage: csv_peer.py BENCH FOLDER CORES [NAME...], where BENCH is that benchmark's executable.
-Prints seconds: ours to an array, `read_csv` alone, and `read_csv` on to an array. Each reading is
-the first in a new process, so neither side reuses memory from the one before.
+Prints seconds: ours to a table and on to an array, then the same for pandas. Each reading is the
+first in a new process, so neither side reuses memory from the one before.
 """
 
 import io
@@ -49,7 +49,8 @@ def main() -> None:
         for _ in range(ROUNDS):
             with multiprocessing.get_context("spawn").Pool(1) as process:
                 theirs = process.apply(time_pandas, (path, int(cores)))
-            rounds.append((nanoseconds(bench, "read", path) / 1e9, *theirs))
+            ours = (nanoseconds(bench, goal, path) / 1e9 for goal in ("table", "array"))
+            rounds.append((*ours, *theirs))
         medians = (f"{statistics.median(times):.3f}" for times in zip(*rounds, strict=True))
         print(f"{path.stem:16}", *medians)
 

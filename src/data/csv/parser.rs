@@ -11,6 +11,8 @@ use crate::data::table::{Cells, is_surely_trimmed};
 /// Most cells are no longer than this.
 const SHORT: usize = 32;
 
+const WHOLE: &str = "text that was cut at ASCII characters";
+
 /// A record whose cells are the parser's, from this index on.
 pub type Parsed = Record<usize>;
 
@@ -24,8 +26,6 @@ pub struct Parser {
     bounds: Vec<u32>,
     /// Where the engine reports the ends of cells, some at a time.
     ends: [usize; 256],
-    /// Scratch for `gather`.
-    gathered: Vec<u8>,
 }
 
 impl Parser {
@@ -33,8 +33,8 @@ impl Parser {
         let mut engine = ReaderBuilder::new().delimiter(separator.byte()).build();
         // Once under way, it keeps a byte-order mark as text, as the search for quotes does.
         engine.read_record(b"\n", &mut [0], &mut [0]);
-        let (tidied, text, bounds, gathered) = Default::default();
-        Self { engine, separator, tidied, text, bounds, ends: [0; _], gathered }
+        let (tidied, text, bounds) = Default::default();
+        Self { engine, separator, tidied, text, bounds, ends: [0; _] }
     }
 
     /// Passes each record that is not empty to `take`, for as long as that returns true. Returns
@@ -125,30 +125,36 @@ impl Parser {
     }
 
     /// The record with a copy of its cells.
-    pub fn copy(&mut self, record: &Parsed) -> Record {
+    pub fn copy(&self, record: &Parsed) -> Record {
         let Record { cells: first, len, extent, line, last_line } = *record;
-        Record { cells: self.gather(first..first + len), len, extent, line, last_line }
+        let cells = (first..first + len).map(|index| as_text(self.cell(index))).collect();
+        Record { cells, len, extent, line, last_line }
     }
 
-    /// A trimmed copy of the cells at these indices.
-    pub fn gather(&mut self, indices: impl ExactSizeIterator<Item = usize>) -> Cells {
-        self.gathered.resize(self.text.len(), 0);
-        let (text, gathered) = (&self.text[..], &mut self.gathered[..self.text.len()]);
-        let (all_bounds, mut bounds, mut len) = (&self.bounds[..], vec![0; indices.len() + 1], 0);
-        for (bound, index) in bounds[1..].iter_mut().zip(indices) {
-            let (end, start) = (all_bounds[index + 1] as usize, all_bounds[index] as usize);
-            // Copying a fixed length takes no call, and the next cell overwrites the excess.
-            gathered[len..len + SHORT].copy_from_slice(&text[start..start + SHORT]);
-            if end - start > SHORT {
-                gathered[len..len + end - start].copy_from_slice(&text[start..end]);
-            }
-            len += end - start;
-            *bound = len as u32;
+    /// A trimmed copy of the first `width` columns of the records whose cells start at `firsts`.
+    pub fn columns(&self, firsts: &[usize], width: usize) -> Vec<Cells> {
+        let (text, all_bounds) = (&self.text[..], &self.bounds[..]);
+        let mut gathered = vec![0; all_bounds[all_bounds.len() - 1] as usize + SHORT];
+        let (mut bounds, mut len) = (Vec::with_capacity(firsts.len() * width + 1), 0);
+        bounds.push(0);
+        for column in 0..width {
+            bounds.extend(firsts.iter().map(|first| {
+                let cell = &all_bounds[first + column..][..2];
+                let (start, size) = (cell[0] as usize, (cell[1] - cell[0]) as usize);
+                // Copying a fixed length takes no call, and the next cell overwrites the excess.
+                gathered[len..len + SHORT].copy_from_slice(&text[start..start + SHORT]);
+                if size > SHORT {
+                    gathered[len..len + size].copy_from_slice(&text[start..start + size]);
+                }
+                len += size;
+                len as u32
+            }));
         }
-        Cells::new(as_text(&gathered[..len]).to_owned(), bounds).trimmed()
+        gathered.truncate(len);
+        Cells::new(String::from_utf8(gathered).expect(WHOLE), bounds).into_trimmed_runs(width)
     }
 }
 
 fn as_text(cells: &[u8]) -> &str {
-    str::from_utf8(cells).expect("text that was cut at ASCII characters")
+    str::from_utf8(cells).expect(WHOLE)
 }

@@ -15,7 +15,7 @@ use crate::data::{Table, parallel};
 use crate::kernel::threads;
 use crate::{Error, Result};
 
-/// The pieces of a wide table are larger, so that a column's cells in one are worth allocating.
+/// The pieces of a wide table are larger, so that a column's cells in one are worth a visit.
 const PIECE_BYTES_PER_COLUMN: usize = 1 << 10;
 
 pub fn read(
@@ -119,8 +119,7 @@ impl Reader<'_, '_> {
                  quote inside quotes twice"
             )));
         }
-        let column = |column| parser.gather(firsts.iter().map(|first| first + column));
-        Ok(Part { columns: (0..sample.width).map(column).collect(), lines, extent })
+        Ok(Part { columns: parser.columns(&firsts, sample.width), lines, extent })
     }
 }
 

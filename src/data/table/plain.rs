@@ -24,7 +24,7 @@ const POWERS_OF_TEN: [u64; MAX_DIGITS + 1] = {
 // Apart from its caller, the loop keeps its values in registers.
 #[inline(never)]
 pub fn read(cells: &Cells, indices: Range<usize>, mark: u8, take: &mut impl FnMut(f64)) -> usize {
-    let (text, mut count) = (cells.bytes(), 0);
+    let (text, mut count) = (cells.all_bytes(), 0);
     for cell in cells.spans(indices) {
         let Some(number) = parse(text, cell, mark) else { break };
         take(number);
