@@ -1,7 +1,7 @@
 //! Loading a panel's next rows while it works on its present ones.
 //!
 //! A shuffled row misses the cache and the address translation too. A CPU overlaps only a few such
-//! misses with other work, so each tile of a matrix product asks for a few.
+//! misses with other work, so each tile of a matrix product asks for only some.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

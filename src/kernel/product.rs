@@ -191,7 +191,8 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
     column: usize,
 ) -> usize {
     let Product { depth, left, right, ending, out_stride, ahead, .. } = *product;
-    ahead.advance((depth * M * N / 64).clamp(1, 4));
+    // A narrow tile is too short to hide a miss, so it starts many, which overlap each other.
+    ahead.advance(if blocks::are_narrow::<V>() { 16 } else { (depth * M * N / 64).clamp(1, 4) });
     let mut sums = [Pack([V::of(isa, 0.); N]); M];
     match ending {
         Ending::Assign | Ending::Multiply | Ending::Gate(_) => {}
