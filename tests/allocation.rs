@@ -1,5 +1,5 @@
-//! What allocates, and how much, on one thread. The allocator is global, so this is a binary of its
-//! own with a single test.
+//! What allocates, and how much, on one thread unless stated. The allocator is global, so this is a
+//! binary of its own with a single test.
 
 use std::alloc::System;
 
@@ -83,6 +83,14 @@ fn predict_needs_its_output_and_a_fixed_scratch(sizes: &[usize]) {
     assert!(scratch(500) < 256 << 10, "{sizes:?}: {} bytes", scratch(500));
 }
 
+fn predict_has_a_bounded_scratch_on_two_threads() {
+    let (net, x, _) = problem(SIZES[1], 1_000_000);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let (_, bytes) = pool.install(|| measure(|| drop(net.predict(&x).unwrap())));
+    let scratch = bytes - x.nrows() * net.outputs() * size_of::<f32>();
+    assert!(scratch < 256 << 10, "{scratch} bytes");
+}
+
 fn step_allocates_only_for_a_larger_batch(sizes: &[usize]) {
     for (mut trainer, rows) in
         trainers().into_iter().flat_map(|it| [1, 5, 64, 700].map(|rows| (it.clone(), rows)))
@@ -149,4 +157,5 @@ fn allocations() {
     }
     a_full_batch_has_a_bounded_scratch();
     the_rules_allocate_nothing_per_row();
+    predict_has_a_bounded_scratch_on_two_threads();
 }

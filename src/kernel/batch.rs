@@ -36,8 +36,10 @@ pub fn predict<T: Float>(layers: &[Layer<T>], x: &Source<T>, out: &mut [T]) {
     let threads = worth_waking(rows.saturating_mul(row_work(layers)));
     let layout = layout_for::<T>(rows.min(panel_rows(layers)));
     let size = rows.div_ceil(threads).next_multiple_of(line::<T>()).clamp(1, panel_rows(layers));
-    // A task is several panels where they are quick, to spare the queue.
-    let task_rows = size * ((1 << 18) / (size * row_work(layers))).max(1);
+    // A task is several panels where they are quick or many, to spare the queue and bound its length.
+    let (quick, many) =
+        ((1 << 18) / (size * row_work(layers)), rows.div_ceil(256 * size * threads));
+    let task_rows = size * quick.max(many).max(1);
     let mut panels: Vec<Panel<T>> = (0..threads).map(|_| Panel::default()).collect();
     share(&mut panels, out.chunks_mut(task_rows * outputs).enumerate(), |panel, (task, out)| {
         for (index, out) in out.chunks_mut(size * outputs).enumerate() {
