@@ -5,7 +5,7 @@ use std::fmt;
 use ndarray::{ArrayRef2, ArrayView2, ArrayViewMut2, ShapeBuilder};
 
 use crate::kernel::threads::{share, worth};
-use crate::kernel::{Buffer, Ending, Grid, Layout, Left, NOTHING, Product, Shape, Source, Strided};
+use crate::kernel::{Buffer, Ending, Grid, Layout, Left, Product, Shape, Source, Strided};
 use crate::{Activation, Error, Float, Result};
 
 /// `[rows, columns]` values, each row padded to whole vectors. The padding is never a result.
@@ -121,18 +121,7 @@ impl<T: Float> Matrix<T> {
             let left =
                 Left { first_row: task * task_rows, ..Left::new(left.strided(), transposed) };
             let (rows, right) = (out.len() / stride, right.strided());
-            let product = Product {
-                rows,
-                columns,
-                depth,
-                left,
-                right,
-                first_column: 0,
-                ending,
-                rectify: false,
-                out_stride: stride,
-                ahead: &NOTHING,
-            };
+            let product = Product::new((rows, columns, depth), left, right, ending, stride);
             T::kernels().multiply(&product, out);
         });
     }

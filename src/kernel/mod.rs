@@ -45,8 +45,6 @@ mod picks;
 pub mod threads;
 mod train;
 
-#[cfg(feature = "classic")]
-pub use ahead::NOTHING;
 pub use batch::{Batch, Scratch, predict};
 pub use buffer::{Buffer, padded};
 pub use copy::Source;

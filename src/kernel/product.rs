@@ -6,7 +6,7 @@
 
 use fearless_simd::Simd;
 
-use super::ahead::Ahead;
+use super::ahead::{Ahead, NOTHING};
 use super::blocks;
 use super::formula;
 use super::lanes::{Lanes, Pack};
@@ -30,7 +30,8 @@ pub struct Left<'a, T> {
     /// Whether many of its values may be zero, as after `Relu`. It is then neither transposed nor
     /// picked.
     pub has_zeros: bool,
-    /// Unless empty, a bit for each term that is not zero, for each row of the product: see [`sparse::band`].
+    /// Unless empty, a bit for each term that is not zero, for each row of the product: see
+    /// [`sparse::band`].
     pub nonzero: &'a [u64],
 }
 
@@ -83,6 +84,20 @@ pub struct Product<'a, T> {
     pub out_stride: usize,
     /// Rows of the data to load meanwhile.
     pub ahead: &'a Ahead,
+}
+
+impl<'a, T> Product<'a, T> {
+    #[inline(always)]
+    pub fn new(
+        (rows, columns, depth): (usize, usize, usize),
+        left: Left<'a, T>,
+        right: Strided<'a, T>,
+        ending: Ending<'a, T>,
+        out_stride: usize,
+    ) -> Self {
+        let (first_column, rectify, ahead) = (0, false, &NOTHING);
+        Self { rows, columns, depth, left, right, first_column, ending, rectify, out_stride, ahead }
+    }
 }
 
 #[inline(always)]

@@ -98,8 +98,8 @@ pub fn find_zeros<V: Vector>(
     3 * count < 2 * bits.len() * width
 }
 
-/// Computes `N` vectors of every row of a product that only assigns, adds or has column biases, and returns `N`. The depth is at most
-/// [`MOST_TERMS`].
+/// Computes `N` vectors of every row of a product that only assigns, adds or has column biases,
+/// and returns `N`. The depth is at most [`MOST_TERMS`].
 #[inline(always)]
 pub fn band<V: Vector, const N: usize>(
     isa: V::Isa,

@@ -132,18 +132,10 @@ impl<T: Float> Panel<T> {
         add: bool,
     ) -> Product<'a, T> {
         let left = Left::new(down.values(layout), layout == Layout::BySample);
+        let left = Left { nonzero: &down.nonzero, ..left };
         let right = across.values(Layout::BySample);
-        Product {
-            rows: down.units(),
-            columns: padded::<T>(across.units()),
-            depth: self.samples,
-            left: Left { nonzero: &down.nonzero, ..left },
-            right,
-            first_column: 0,
-            ending: if add { Ending::Add } else { Ending::Assign },
-            rectify: false,
-            out_stride: right.stride,
-            ahead: &self.ahead,
-        }
+        let size = (down.units(), padded::<T>(across.units()), self.samples);
+        let ending = if add { Ending::Add } else { Ending::Assign };
+        Product { ahead: &self.ahead, ..Product::new(size, left, right, ending, right.stride) }
     }
 }

@@ -94,15 +94,7 @@ pub fn product<'a, T: Float>(
     let (depth, ending) =
         if forward { (shape.inputs, bias) } else { (shape.outputs, Ending::Multiply) };
     Some(Product {
-        rows,
-        columns,
-        depth,
-        left,
-        right,
-        first_column: 0,
-        ending,
-        rectify: false,
-        out_stride: grid.stride,
         ahead,
+        ..Product::new((rows, columns, depth), left, right, ending, grid.stride)
     })
 }
