@@ -73,16 +73,18 @@ impl Calibration {
         self.log_shares.iter().zip(&self.biases).map(|(share, bias)| pull * share + bias).collect()
     }
 
-    /// Improves the scale and the offsets in turn, until they settle.
-    pub fn settle(&mut self, held_out: &HeldOut, classes: &[usize]) {
+    /// As [`new`](Self::new), with the scale and the offsets improved in turn until they settle.
+    pub fn settled(loss: Loss, held_out: &HeldOut, classes: &[usize]) -> Self {
+        let mut this = Self::new(loss, held_out, classes);
         for _ in 0..MOST_STEPS {
-            let before = self.shift;
-            self.improve_scale(held_out, classes);
-            if self.improve_biases(held_out, classes).max((self.shift - before).abs()) < SMALL_STEP
-            {
+            let before = this.shift;
+            this.improve_scale(held_out, classes);
+            let step = this.improve_biases(held_out, classes);
+            if step.max((this.shift - before).abs()) < SMALL_STEP {
                 break;
             }
         }
+        this
     }
 
     /// Takes one step of Newton's method, and returns the mean log loss from before it.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::update::{calibrate, weight_of};
+use super::update::{Calibrated, weight_of};
 use super::{Classifier, indices};
 use crate::check;
 use crate::error::{Error, Result, in_validation};
@@ -172,7 +172,7 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         let data = Data { training: &training, cases, validation, times: extras.times.as_deref() };
         let (mut ensemble, held_out) =
             train(&self.settings, data, (classes.len(), Loss::CrossEntropy), extras.run)?;
-        calibrate(&mut ensemble, &held_out);
+        Calibrated::on(&held_out, ensemble.descent.loss).apply_to(&mut ensemble);
         Ok(Classifier { classes, class_weights, costs: Vec::new(), ensemble })
     }
 }

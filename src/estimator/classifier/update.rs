@@ -27,16 +27,19 @@ impl<L: Ord + Clone> Classifier<L> {
         x: &(impl Inputs<T> + ?Sized),
         labels: &[L],
     ) -> Result<()> {
-        let x = self.paired(x, labels)?;
-        let examples =
-            Examples { x: &*x, answers: Answers::Classes(indices(&self.classes, labels)?) };
+        self.ensemble = self.with_examples(x, labels, |examples| self.updated(examples))?;
+        Ok(())
+    }
+
+    /// A copy of the ensemble that has learned from the examples, so that a failure changes nothing.
+    fn updated(&self, examples: &Examples) -> Result<Ensemble> {
         // They keep the scale that they had in `fit`: a batch of one class would lose its own.
-        let weight = weight_of(&examples, &self.class_weights);
-        let cases = each_row(labels.len(), |row| weight(row) as f32)?;
-        if cases.is_empty() {
-            return Ok(());
-        }
+        let weight = weight_of(examples, &self.class_weights);
+        let cases = each_row(examples.x.dim().0, |row| weight(row) as f32)?;
         let mut ensemble = self.ensemble.clone();
+        if cases.is_empty() {
+            return Ok(ensemble);
+        }
         let Ensemble { networks, offsets, scales, descent, .. } = &mut ensemble;
         // The log loss goes on calibrating what it trains, but would leave stale what comes after it.
         if descent.loss == Loss::CrossEntropy && descent.label_smoothing == 0. {
@@ -45,11 +48,8 @@ impl<L: Ord + Clone> Classifier<L> {
             scales.fill(1.);
             offsets.fill(0.);
         }
-        ensemble.partial_fit(&examples, &cases)?;
-        drop(weight);
-        drop(x);
-        self.ensemble = ensemble;
-        Ok(())
+        ensemble.partial_fit(examples, &cases)?;
+        Ok(ensemble)
     }
 
     /// Renews the calibration and the validation score from rows that it was not fitted on. The
@@ -62,16 +62,24 @@ impl<L: Ord + Clone> Classifier<L> {
         x: &(impl Inputs<T> + ?Sized),
         labels: &[L],
     ) -> Result<()> {
-        let x = self.paired(x, labels)?;
-        let examples =
-            Examples { x: &*x, answers: Answers::Classes(indices(&self.classes, labels)?) };
-        let cases = observed(&examples, None, weight_of(&examples, &self.class_weights))?;
-        let held_out = self.ensemble.held_out(&examples, cases)?;
-        let mut ensemble = self.ensemble.clone();
-        calibrate(&mut ensemble, &held_out);
-        drop(x);
-        self.ensemble = ensemble;
+        let calibrated = self.with_examples(x, labels, |examples| {
+            let cases = observed(examples, None, weight_of(examples, &self.class_weights))?;
+            let held_out = self.ensemble.held_out(examples, cases)?;
+            Ok(Calibrated::on(&held_out, self.ensemble.descent.loss))
+        })?;
+        calibrated.apply_to(&mut self.ensemble);
         Ok(())
+    }
+
+    /// Checks the rows and their labels, and passes them to `then`.
+    fn with_examples<T: Float, R>(
+        &self,
+        x: &(impl Inputs<T> + ?Sized),
+        labels: &[L],
+        then: impl FnOnce(&Examples) -> Result<R>,
+    ) -> Result<R> {
+        let x = self.paired(x, labels)?;
+        then(&Examples { x: &*x, answers: Answers::Classes(indices(&self.classes, labels)?) })
     }
 }
 
@@ -83,17 +91,32 @@ pub fn weight_of(examples: &Examples, class_weights: &[f64]) -> impl Fn(usize) -
     }
 }
 
-/// Sets the temperature, the offsets and the validation score.
-pub fn calibrate(ensemble: &mut Ensemble, held_out: &HeldOut) {
-    let Answers::Classes(classes) = &held_out.examples.answers else { return };
-    let mut calibration = Calibration::new(ensemble.descent.loss, held_out, classes);
-    calibration.settle(held_out, classes);
-    ensemble.scales.fill(calibration.scale());
-    ensemble.offsets = calibration.offsets();
-    let mut logits = vec![0.; ensemble.outputs()];
-    let accuracy = held_out.mean(|row, means| {
-        ensemble.scale_back(means, &mut logits);
-        f64::from(largest(&logits) == classes[row])
-    });
-    ensemble.score = (!held_out.cases.is_empty()).then_some(accuracy);
+/// The inverse temperature and the offsets that suit held-out rows, and the accuracy that they give.
+pub struct Calibrated {
+    scale: f64,
+    offsets: Vec<f64>,
+    score: Option<f64>,
+}
+
+impl Calibrated {
+    /// For networks trained on this loss.
+    pub fn on(held_out: &HeldOut, loss: Loss) -> Self {
+        let Answers::Classes(classes) = &held_out.examples.answers else {
+            unreachable!("a classifier's answers are classes")
+        };
+        let calibration = Calibration::settled(loss, held_out, classes);
+        let (scale, offsets) = (calibration.scale(), calibration.offsets());
+        let mut logits = Vec::new();
+        let accuracy = held_out.mean(|row, means| {
+            logits.clear();
+            logits.extend(means.iter().zip(&offsets).map(|(&y, b)| scale * f64::from(y) + b));
+            f64::from(largest(&logits) == classes[row])
+        });
+        Self { scale, offsets, score: (!held_out.cases.is_empty()).then_some(accuracy) }
+    }
+
+    pub fn apply_to(self, ensemble: &mut Ensemble) {
+        ensemble.scales.fill(self.scale);
+        (ensemble.offsets, ensemble.score) = (self.offsets, self.score);
+    }
 }

@@ -84,8 +84,7 @@ fn label_calibration(held_out: &HeldOut, label: usize) -> (f64, f64) {
     let half = &held_out.outputs.column(label) / 2.;
     let outputs = stack![Axis(1), -&half, half].as_standard_layout().into_owned();
     let pair = HeldOut { cases: held_out.cases.clone(), outputs, ..*held_out };
-    let mut calibration = Calibration::new(Loss::CrossEntropy, &pair, &classes);
-    calibration.settle(&pair, &classes);
+    let calibration = Calibration::settled(Loss::CrossEntropy, &pair, &classes);
     let offsets = calibration.offsets();
     (calibration.scale(), offsets[1] - offsets[0])
 }

@@ -97,13 +97,11 @@ impl<D: Dimension> Regressor<D> {
         x: &(impl Inputs<T> + ?Sized),
         y: &ArrayRef<U, D>,
     ) -> Result<()> {
-        let (x, y) = self.paired(x, y)?;
-        let ensemble = self.calibrated(&*x, &y)?;
-        drop(x);
-        self.ensemble = ensemble;
+        self.ensemble = self.paired(x, y).and_then(|(x, y)| self.calibrated(&*x, &y))?;
         Ok(())
     }
 
+    /// A calibrated copy of the ensemble, so that a failure changes nothing.
     pub(super) fn calibrated(&self, x: &dyn Rows, y: &dyn Rows) -> Result<Ensemble> {
         let mut ensemble = self.ensemble.clone();
         ensemble.wake_targets(y)?;

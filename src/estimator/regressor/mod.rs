@@ -208,17 +208,19 @@ impl<D: Dimension> Regressor<D> {
         x: &(impl Inputs<T> + ?Sized),
         y: &ArrayRef<U, D>,
     ) -> Result<()> {
-        let (x, y) = self.paired(x, y)?;
-        let mut ensemble = self.ensemble.clone();
-        targets::check_range(ensemble.descent.loss, &y)?;
-        ensemble.wake_targets(&y)?;
-        ensemble.stretch_targets(&*x, &y)?;
-        let examples =
-            Examples { x: &*x, answers: targets::scaled(&y, &ensemble.offsets, &ensemble.scales) };
-        ensemble.partial_fit(&examples, &each_row(y.nrows(), |_| 1.)?)?;
-        drop(x);
-        self.ensemble = ensemble;
+        self.ensemble = self.paired(x, y).and_then(|(x, y)| self.updated(&*x, &y))?;
         Ok(())
+    }
+
+    /// A copy of the ensemble that has learned from the rows, so that a failure changes nothing.
+    fn updated(&self, x: &dyn Rows, y: &dyn Rows) -> Result<Ensemble> {
+        targets::check_range(self.ensemble.descent.loss, y)?;
+        let mut ensemble = self.ensemble.clone();
+        ensemble.wake_targets(y)?;
+        ensemble.stretch_targets(x, y)?;
+        let answers = targets::scaled(y, &ensemble.offsets, &ensemble.scales);
+        ensemble.partial_fit(&Examples { x, answers }, &each_row(y.dim().0, |_| 1.)?)?;
+        Ok(ensemble)
     }
 
     /// The fast preset's network, after a stage that scales the features: features in and targets
