@@ -45,7 +45,8 @@ impl Folds {
         Ok(Self { count, assignments: row_list(rows, fold)?, splits: Vec::new() })
     }
 
-    /// Folds of rows drawn at random.
+    /// Folds of rows drawn at random. It sees only their number, so if some may be
+    /// [`copies`](super::copies) of others, use [`grouped`](Self::grouped).
     ///
     /// # Errors
     /// As [`ordered`](Self::ordered).

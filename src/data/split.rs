@@ -57,7 +57,8 @@ impl Split {
         Ok(Self { rows, train, test })
     }
 
-    /// Holds out rows at random.
+    /// Holds out rows at random. It sees only their number, so if some may be
+    /// [`copies`](super::copies) of others, use [`grouped`](Self::grouped).
     ///
     /// # Errors
     /// If `test_share` is not between 0 and 1, or leaves no row to train on.
