@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::rows::{BagShape, Rows, Term};
-use crate::data::schema::encoded::{Encoded, MISSING, Place, UNSEEN};
+use crate::data::schema::encoded::{Encoded, MISSING, Place, Span, UNSEEN};
 use crate::data::{DatePart, Role, Schema};
 
 /// What one column of numbers holds.
@@ -46,7 +46,8 @@ impl<'a> Layout<'a> {
     /// A column of more than `most_indicators` categories is a bag.
     pub fn new(schema: &'a Schema, most_indicators: usize) -> Self {
         let mut layout = Self { schema, fields: Vec::new(), cells: Vec::new(), bags: Vec::new() };
-        for ((name, ..), (role, place, inputs, tail)) in schema.places().zip(schema.layout()) {
+        for ((name, role, place), Span { inputs, tail, .. }) in schema.places().zip(schema.layout())
+        {
             let (start, cells) = (layout.cells.len(), &mut layout.cells);
             let count = if let Role::Categories(all) = role { all.len() } else { 0 };
             let is_bag = count > most_indicators || matches!(place, Place::Words(_));
@@ -62,7 +63,7 @@ impl<'a> Layout<'a> {
                 name,
                 role,
                 columns: start..cells.len(),
-                packed: [inputs, tail],
+                packed: [inputs.clone(), tail.clone()],
                 is_bag,
             });
         }

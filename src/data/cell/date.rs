@@ -72,6 +72,14 @@ pub fn read_date(cell: &str, day_first: Option<bool>) -> Result<Moment, Problem>
 
 /// What the cell means if days come before months, and if they come after.
 pub fn date_orders(cell: &str) -> [Option<Moment>; 2] {
+    // ISO 8601 without an offset is the commonest spelling by far, and has a quicker parser.
+    if let [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, rest @ ..] =
+        cell.as_bytes()
+        && matches!(rest, [] | [b':', _, _])
+        && let Ok(shown) = cell.parse()
+    {
+        return [Some(Moment { shown, offset: None, has_date: true }); 2];
+    }
     let Some(colon) = cell.find(':') else { return moments(dates(cell), (Time::MIN, None), true) };
     let (date, time) =
         cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());

@@ -35,6 +35,14 @@ pub enum Place {
     Words(usize),
 }
 
+/// A column's place in [`Encoded`] rows, and its inputs and its tail in a packed matrix.
+#[derive(Clone)]
+pub struct Span {
+    pub place: Place,
+    pub inputs: Range<usize>,
+    pub tail: Range<usize>,
+}
+
 impl Encoded {
     pub fn rows(&self) -> usize {
         self.rows
@@ -122,19 +130,21 @@ impl Schema {
         })
     }
 
-    /// Each column that is read, with its inputs and its tail in a packed matrix.
-    pub(crate) fn layout(&self) -> Vec<(&Role, Place, Range<usize>, Range<usize>)> {
-        let (mut inputs, mut tails) = (0..0, 0..self.inputs());
-        let ranges = self.places().map(|(_, role, place)| {
-            inputs = inputs.end..inputs.end + role.inputs();
-            tails = tails.end..tails.end + tail(role);
-            (role, place, inputs.clone(), tails.clone())
-        });
-        ranges.collect()
+    /// Where each column that is read lies.
+    pub(crate) fn layout(&self) -> &[Span] {
+        self.layout.get_or_init(|| {
+            let (mut inputs, mut tails) = (0..0, 0..self.inputs());
+            let spans = self.places().map(|(_, role, place)| {
+                inputs = inputs.end..inputs.end + role.inputs();
+                tails = tails.end..tails.end + tail(role);
+                Span { place, inputs: inputs.clone(), tail: tails.clone() }
+            });
+            spans.collect()
+        })
     }
 
     pub(crate) fn packed_width(&self) -> usize {
-        self.columns().map(|(_, role)| role.inputs() + tail(role)).sum()
+        self.layout().last().expect("a column is read").tail.end
     }
 
     /// A dense matrix that loses nothing. It has the schema's inputs, and after them what those
@@ -149,16 +159,15 @@ impl Schema {
     pub(super) fn dense(&self, rows: &Encoded, width: usize) -> Result<Array2<f64>> {
         let (layout, numbers, codes) = (self.layout(), rows.numbers(), rows.codes());
         let mut matrix = check::zeros(rows.rows, width)?;
-        for (row, mut out) in matrix.rows_mut().into_iter().enumerate() {
+        let cells = matrix.as_slice_mut().expect("a new array is contiguous");
+        for (row, out) in cells.chunks_exact_mut(width.max(1)).enumerate() {
             let mut set =
                 |column: usize, value| out.get_mut(column).into_iter().for_each(|out| *out = value);
-            for (_, place, inputs, tail) in &layout {
+            for Span { place, inputs, tail } in layout {
                 match *place {
                     Place::Numbers(ref own) => {
-                        inputs
-                            .clone()
-                            .zip(own.clone())
-                            .for_each(|(to, from)| set(to, numbers[[row, from]]));
+                        let columns = inputs.clone().zip(own.clone());
+                        columns.for_each(|(to, from)| set(to, numbers[[row, from]]));
                     }
                     Place::Code(own) => match codes[[row, own]] {
                         MISSING => {}
@@ -193,7 +202,7 @@ impl Schema {
                     || Error::Value { what: "features", row, column, found, wanted: wanted() };
                 is_valid.then_some(found as u32).ok_or_else(error)
             };
-            for (role, _, inputs, tail) in &layout {
+            for ((_, role, _), Span { inputs, tail, .. }) in self.places().zip(layout) {
                 match role {
                     Role::Categories(all) => {
                         let mut code =

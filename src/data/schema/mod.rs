@@ -18,6 +18,7 @@ mod row;
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::OnceLock;
 
 #[cfg(feature = "csv")]
 pub(crate) use encoded::{Encoded, MISSING, UNSEEN, WORD_BUCKETS};
@@ -30,6 +31,7 @@ pub use role::{DatePart, LeftOut, Role};
 #[cfg(feature = "csv")]
 pub use row::Value;
 
+use self::encoded::Span;
 use crate::check;
 use crate::error::{Error, Result};
 
@@ -46,9 +48,10 @@ pub struct Schema {
     pub(crate) missing: Option<Vec<String>>,
     /// Distinct names, exactly one target and at least one that is read.
     pub(crate) fields: Vec<Field>,
-    /// Made from the rest when it is first needed.
+    /// These are made from the rest when they are first needed.
+    layout: OnceLock<Vec<Span>>,
     #[cfg(feature = "csv")]
-    index: std::sync::OnceLock<Index>,
+    index: OnceLock<Index>,
 }
 
 impl Schema {
@@ -71,8 +74,9 @@ impl Schema {
             separator,
             missing,
             fields,
+            layout: OnceLock::new(),
             #[cfg(feature = "csv")]
-            index: Default::default(),
+            index: OnceLock::new(),
         })
     }
 

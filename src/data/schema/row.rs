@@ -51,13 +51,16 @@ impl Schema {
         &self,
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Value<'a>>)>,
     ) -> Result<Encoded> {
-        let mut values = vec![None; self.fields.len()];
+        let (mut values, mut next) = (vec![None; self.fields.len()], 0);
         for (name, value) in pairs {
             let name = name.as_ref();
-            let field = self.index().names.name(name).filter(|&f| self.fields[f].role.is_read());
-            if field.is_some_and(|field| values[field].replace(value.into()).is_some()) {
+            // Names often come in the table's order, and then need no hashing.
+            let expected = self.fields.get(next).filter(|field| field.name == name).map(|_| next);
+            let Some(field) = expected.or_else(|| self.index().names.name(name)) else { continue };
+            if self.fields[field].role.is_read() && values[field].replace(value.into()).is_some() {
                 return Err(Error::Incompatible(format!("the row names {} twice", quoted(name))));
             }
+            next = field + 1;
         }
         self.read_values(&values)
     }
