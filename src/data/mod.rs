@@ -8,7 +8,7 @@
 //! | read a delimited file (feature `csv`) | `Table`, `CsvReader` |
 
 #[cfg(feature = "csv")]
-mod cell;
+pub(crate) mod cell;
 #[cfg(feature = "csv")]
 mod csv;
 mod encode;

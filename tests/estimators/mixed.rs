@@ -197,3 +197,24 @@ fn a_table_brings_its_weights_groups_times_and_validation_rows() {
     let told = builder.prepare_table(&train, "sold").time("size").run().unwrap().to_string();
     assert!(told.contains("latest 200 rows"), "{told}");
 }
+
+#[cfg(all(feature = "onnx", feature = "safetensors"))]
+#[test]
+fn a_rare_category_is_exported_as_its_hash() {
+    let row = |row: usize| format!("{},{row}", if row < 3 { "São Paulo" } else { "Oslo" });
+    let model = regressor().epochs(1).fit_table(&table("city,y", (0..40).map(row)), "y").unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model");
+    model.save(&path).unwrap();
+    let loaded = Regressor::load(&path).unwrap();
+    // From scikit-learn's `murmurhash3_32`, whose hash is also ONNX Runtime's.
+    assert_eq!(loaded.schema().unwrap().input_names(), ["city=Oslo", "city=#0bc4da6936eda9fd"]);
+
+    let [fresh, reloaded] = [model, loaded].map(|model| {
+        model.save_onnx_raw::<f32>(&path).unwrap();
+        std::fs::read(&path).unwrap()
+    });
+    assert_eq!(fresh, reloaded);
+    let text = String::from_utf8_lossy(&fresh);
+    assert!(text.contains("MurmurHash3") && !text.contains("Paulo"));
+}

@@ -126,9 +126,11 @@ fn write_tables<T: Float>() {
         let (size, kind) = (at % 17, ["a", "b", "c"][at % 333 / 111]);
         format!("{shop},c{clerk},{colour},{size},it was w{} and w{} too,{kind}\n", at % 41, at % 43)
     };
-    let train = Table::parse(header.to_owned() + &String::from_iter((0..1332).map(row))).unwrap();
-    let rows =
-        "s1,c1,red,3,it was w2,a\ns99,c2,blue,,no such,b\n,c6,green,5,,c\nnew,c0,,1,w3 too,a\n";
+    // Too few rows have this shop for its name to be saved.
+    let rare = "São Paulo,c1,red,3,it was w2 and w3 too,c\n".repeat(3);
+    let train = String::from_iter((0..1332).map(row));
+    let train = Table::parse(format!("{header}{train}{rare}")).unwrap();
+    let rows = "São Paulo,c1,red,3,it was w2,a\ns99,c2,blue,,no such,b\n,c6,green,5,,c\nnew,c0,,1,w3 too,a\n";
     let asked = Table::parse(header.to_owned() + rows).unwrap();
     let builder = Classifier::builder().seed(0).layers([6]).members(2).epochs(3);
     let model = builder.fit_table(&train, "kind").unwrap();
@@ -142,10 +144,11 @@ fn write_tables<T: Float>() {
     let mut model = builder.prepare_table(&train, "kind").group("note").run().unwrap();
     model.set_costs([("c".into(), 3.)]).unwrap();
     model.save_onnx_raw::<T>(&path).unwrap();
+    assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("Paulo"));
     let probabilities = model.predict_proba_table(&asked).unwrap();
     let expected = serde_json::json!({
         "inputs": {
-            "shop": ["s1", "s99", "", "new"],
+            "shop": ["São Paulo", "s99", "", "new"],
             "clerk": ["c1", "c2", "c6", "c0"],
             "colour": ["red", "blue", "green", ""],
             "size": [3, null, 5, 1],

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Problem, caseless_key, hash, loose_key, name_key, truth, usual_key};
+use super::{Problem, caseless_key, exact_hash, hash, loose_key, name_key, truth, usual_key};
 use crate::data::schema::{Hashes, Matching};
 
 /// Finds an entry by the hash of its text, or else of one of two keys, each looser than the last.
@@ -20,7 +20,7 @@ impl Matching {
 
     fn hash(self, text: &str, level: usize) -> u64 {
         match (level, self) {
-            (0, _) => hash(text),
+            (0, _) => exact_hash(text),
             (_, Self::Format1) => hash(&caseless_key(text)),
             (1, _) => hash(&usual_key(text)),
             (_, Self::YesOrNo) => truth(text).map_or_else(|| hash(text), u64::from),
@@ -49,7 +49,7 @@ impl Lookup {
     }
 
     pub fn of_names<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        Self::new(names.map(|name| [hash(name), hash(&name_key(name)), 0]))
+        Self::new(names.map(|name| [exact_hash(name), hash(&name_key(name)), 0]))
     }
 
     /// The column with this name, or else the only one that differs in case and spacing.
@@ -58,7 +58,7 @@ impl Lookup {
     }
 
     pub fn exact(&self, text: &str) -> Option<usize> {
-        self.at(0, hash(text))
+        self.at(0, exact_hash(text))
     }
 
     /// The only entry that is another spelling of `text`.

@@ -12,7 +12,9 @@ pub(crate) use date::{Moment, date_orders, read_date};
 pub(crate) use lookup::Lookup;
 pub(crate) use missing::Missing;
 pub(crate) use number::{Number, is_number, parse_number, read_number};
-pub(crate) use spelling::{caseless_key, hash, loose_key, name_key, truth, usual_key};
+#[cfg(feature = "onnx")]
+pub(crate) use spelling::{MURMUR_FACTOR, MURMUR_SEEDS};
+pub(crate) use spelling::{caseless_key, exact_hash, hash, loose_key, name_key, truth, usual_key};
 pub(crate) use words::{word_buckets, word_count};
 
 /// What is wrong with a cell. It completes the sentence "found this in that column, …".

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use murmur3::murmur3_32_of_slice;
 use siphasher::sip::SipHasher13;
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,6 +11,20 @@ use super::{Mark, Number, parse_number};
 /// The same on every platform and in every release, as saved models depend on it.
 pub fn hash(text: &str) -> u64 {
     SipHasher13::new().hash(text.as_bytes())
+}
+
+/// The seeds of the two halves of [`exact_hash`]. They differ in many bits, or texts that collide under
+/// one would often do so under the other.
+pub const MURMUR_SEEDS: [u32; 2] = [0, 0x5bd1_e995];
+/// The factor on the first half.
+pub const MURMUR_FACTOR: u32 = 1 << 30;
+
+/// As stable as [`hash`], but made of MurmurHash3, which ONNX Runtime can compute. An exported model
+/// so finds the categories whose text is not saved. It is below 2⁶³.
+pub fn exact_hash(text: &str) -> u64 {
+    let [high, low] =
+        MURMUR_SEEDS.map(|seed| u64::from(murmur3_32_of_slice(text.as_bytes(), seed)));
+    high * u64::from(MURMUR_FACTOR) + low
 }
 
 /// Shared by spellings that are unmistakably one value. They differ in Unicode form, in spacing,

@@ -62,6 +62,17 @@ impl Field {
         is_valid.then_some(()).ok_or_else(|| Error::Malformed(message()))
     }
 
+    /// Those of each of its categories, if it has any.
+    #[cfg(feature = "csv")]
+    pub fn hashes(&self) -> impl Iterator<Item = Hashes> {
+        let names = if let Role::Categories(names) = &self.role { &names[..] } else { &[] };
+        let mut rare = self.reading.rare.iter().peekable();
+        names.iter().enumerate().map(move |(code, name)| {
+            let saved = rare.next_if(|(rare, _)| *rare == code);
+            saved.map_or_else(|| self.reading.matching.hashes(name), |&(_, hashes)| hashes)
+        })
+    }
+
     /// With rare categories named by their hashes.
     pub fn concealed(&self) -> Self {
         let mut field = self.clone();

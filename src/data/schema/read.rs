@@ -19,18 +19,10 @@ pub struct Index {
 
 impl Schema {
     pub(in crate::data) fn index(&self) -> &Index {
-        let categories = |Field { role, reading, .. }: &Field| {
-            let Role::Categories(names) = role else { return Lookup::default() };
-            let mut rare = reading.rare.iter().peekable();
-            Lookup::new(names.iter().enumerate().map(|(code, name)| {
-                let saved = rare.next_if(|(rare, _)| *rare == code);
-                saved.map_or_else(|| reading.matching.hashes(name), |&(_, hashes)| hashes)
-            }))
-        };
         self.index.get_or_init(|| Index {
             names: Lookup::of_names(self.columns().map(|(name, _)| name)),
             missing: self.missing.as_ref().map(Missing::new).unwrap_or_default(),
-            categories: self.fields.iter().map(categories).collect(),
+            categories: self.fields.iter().map(|field| Lookup::new(field.hashes())).collect(),
         })
     }
 

@@ -2,6 +2,8 @@
 
 use super::graph::{Graph, integer};
 use crate::data::Role;
+#[cfg(feature = "csv")]
+use crate::data::cell::exact_hash;
 use crate::data::schema::encoded::WORD_BUCKETS;
 use crate::estimator::ensemble::Ensemble;
 use crate::estimator::layout::Field;
@@ -64,9 +66,9 @@ impl Columns {
             return Self { numbers: String::new(), bags };
         };
         let stand_ins = schema.missing.iter().flatten().filter_map(|word| word.parse::<f64>().ok());
-        for (at, Field { name, role, columns, is_bag, .. }) in layout.fields.iter().enumerate() {
-            let has_rare =
-                schema.fields.iter().any(|own| own.name == *name && !own.reading.rare.is_empty());
+        let saved = schema.fields.iter().filter(|field| field.role.is_read());
+        for (at, (field, saved)) in layout.fields.iter().zip(saved).enumerate() {
+            let Field { name, role, columns, is_bag, .. } = field;
             match role {
                 Role::Number => {
                     let x = graph.named_input(name, Some(super::graph::type_of::<T>()));
@@ -79,10 +81,15 @@ impl Columns {
                     });
                     parts.push(graph.cast::<f64>(&x));
                 }
-                Role::Categories(all) if !has_rare => {
+                Role::Categories(all) => {
                     let text = graph.named_input(name, None);
-                    let slot =
-                        graph.number_strings(&text, all.iter().map(String::as_str).chain([""]));
+                    let slot = if saved.reading.rare.is_empty() {
+                        graph.number_strings(&text, all.iter().map(String::as_str).chain([""]))
+                    } else {
+                        let keys = saved.hashes().map(|[exact, ..]| exact).chain([exact_hash("")]);
+                        let hash = graph.hash_strings(&text);
+                        graph.number_keys(&hash, keys.map(u64::cast_signed))
+                    };
                     let number = graph.cast::<f64>(&slot);
                     parts.push(if *is_bag {
                         bags.push((slot, all.len() + 1));
@@ -95,13 +102,8 @@ impl Columns {
                     });
                 }
                 _ => {
-                    let what = match role {
-                        Role::Categories(_) => {
-                            "categories that are kept only as hashes, since fewer than ten rows share them"
-                        }
-                        Role::Date(_) => "dates or times",
-                        _ => "free text",
-                    };
+                    let what =
+                        if let Role::Date(_) = role { "dates or times" } else { "free text" };
                     let reason = format!(
                         "ONNX cannot read the column {name:?}, which has {what}: use save_onnx, which takes what `encode` gives"
                     );

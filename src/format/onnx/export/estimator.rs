@@ -70,14 +70,18 @@ impl<D: Dimension> Regressor<D> {
 impl Classifier<String> {
     /// Saves a model of a table as ONNX that needs no `encode`. Each column that the model reads is
     /// an input of its name, `[batch, 1]`: numbers of type `T`, with NaN for a missing one; or strings,
-    /// spelled as the [schema](Self::schema) has them, and empty for a missing one.
+    /// in their commonest spelling in the training table, and empty for a missing one. Any other string
+    /// is an unseen category.
     ///
     /// The outputs are `probabilities`, as for [`save_onnx`](Self::save_onnx), and `predicted_label`,
     /// a string `[batch, 1]` that takes any [costs](Self::set_costs) into account.
     ///
+    /// As in any saved model, a category that fewer than ten rows share is kept only as a hash. A
+    /// graph with such categories needs ONNX Runtime, whose operator `MurmurHash3` finds them.
+    ///
     /// # Errors
-    /// As `save_onnx`; if the model was fitted to an array; and, by its name, for a column of dates,
-    /// of free text, or with categories that are saved only as hashes.
+    /// As `save_onnx`; if the model was fitted to an array; and, by its name, for a column of dates
+    /// or of free text.
     pub fn save_onnx_raw<T: Float>(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut graph = Graph::default();
         let columns = Columns::raw::<T>(&mut graph, &self.ensemble);
@@ -185,7 +189,7 @@ fn pair_slot(graph: &mut Graph, bag: &Bag, slots: [&str; 2]) -> String {
     let high = graph.with_scalar::<f64>("Mul", &first, STRIDE.into());
     let term = graph.node("Add", &[&high, &second]);
     let term = graph.cast_to_integers(&term);
-    graph.number_keys(&term, &bag.known)
+    graph.number_keys(&term, bag.known.iter().map(|&term| term.into()))
 }
 
 /// A vector of zeros, then that of each of these many `terms`, times its factor.

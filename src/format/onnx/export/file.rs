@@ -22,6 +22,8 @@ const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 /// The operators for classical machine learning, and their version.
 pub const ML_DOMAIN: (&str, i64) = ("ai.onnx.ml", 3);
+/// ONNX Runtime's own operators, and their version.
+pub const RUNTIME_DOMAIN: (&str, i64) = ("com.microsoft", 1);
 
 type WriteData<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 
@@ -74,8 +76,9 @@ fn field(tag: u32, known: &[u8], more: u64) -> Vec<u8> {
 }
 
 pub fn write(path: &Path, graph: proto::Graph, floats: Vec<Initializer>) -> Result<()> {
-    let ml = graph.node.iter().any(|node| node.domain == ML_DOMAIN.0).then_some(ML_DOMAIN);
-    let sets = [("", OPSET)].into_iter().chain(ml);
+    let is_used = |(domain, _): &(&str, i64)| graph.node.iter().any(|node| node.domain == *domain);
+    let sets =
+        [("", OPSET)].into_iter().chain([ML_DOMAIN, RUNTIME_DOMAIN].into_iter().filter(is_used));
     let model = proto::Model {
         ir_version: IR_VERSION,
         producer_name: env!("CARGO_PKG_NAME").into(),

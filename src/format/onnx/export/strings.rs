@@ -4,7 +4,12 @@ use super::file::ML_DOMAIN;
 use super::graph::{Graph, integer};
 use crate::format::onnx::proto::{Attribute, attribute_type};
 #[cfg(feature = "csv")]
-use {super::graph::matrix, crate::format::onnx::proto::data_type};
+use {
+    super::file::RUNTIME_DOMAIN,
+    super::graph::matrix,
+    crate::data::cell::{MURMUR_FACTOR, MURMUR_SEEDS},
+    crate::format::onnx::proto::data_type,
+};
 
 impl Graph<'_> {
     /// An input `[batch, 1]` of this type, or else of strings. Users choose its name, so it must not
@@ -41,6 +46,20 @@ impl Graph<'_> {
         self.look_up(value, vec![keys, numbers, integer("default_int64", 0)])
     }
 
+    /// Each string's `exact_hash`. Standard ONNX cannot hash, so this takes an operator of ONNX Runtime.
+    #[cfg(feature = "csv")]
+    pub fn hash_strings(&mut self, value: &str) -> String {
+        let [high, low] = MURMUR_SEEDS.map(|seed| {
+            let attributes = vec![integer("seed", seed.into()), integer("positive", 1)];
+            let half = self.node_in(RUNTIME_DOMAIN.0, "MurmurHash3", value, attributes);
+            self.cast_to_integers(&half)
+        });
+        let factor = self.scalar::<f64>(MURMUR_FACTOR.into());
+        let factor = self.cast_to_integers(&factor);
+        let high = self.node("Mul", &[&high, &factor]);
+        self.node("Add", &[&high, &low])
+    }
+
     /// Makes the one of `labels` that each index picks the output `name`.
     #[cfg(feature = "csv")]
     pub fn output_labels(&mut self, name: &str, indices: &str, labels: &[String]) {
@@ -54,15 +73,25 @@ impl Graph<'_> {
     }
 
     /// Each whole number's place among `keys`, from 1; or 0 if it is none of them.
-    pub fn number_keys(&mut self, value: &str, keys: &[u32]) -> String {
-        let numbers = integers("values_int64s", 1..=keys.len() as i64);
-        let keys = integers("keys_int64s", keys.iter().map(|&key| key.into()));
+    pub fn number_keys(&mut self, value: &str, keys: impl Iterator<Item = i64>) -> String {
+        let keys = integers("keys_int64s", keys);
+        let numbers = integers("values_int64s", 1..=keys.ints.len() as i64);
         self.look_up(value, vec![keys, numbers, integer("default_int64", 0)])
     }
 
     fn look_up(&mut self, value: &str, attributes: Vec<Attribute>) -> String {
-        let output = self.node_with("LabelEncoder", &[value], attributes);
-        self.proto.node.last_mut().expect("just added").domain = ML_DOMAIN.0.into();
+        self.node_in(ML_DOMAIN.0, "LabelEncoder", value, attributes)
+    }
+
+    fn node_in(
+        &mut self,
+        domain: &str,
+        operator: &str,
+        input: &str,
+        attributes: Vec<Attribute>,
+    ) -> String {
+        let output = self.node_with(operator, &[input], attributes);
+        self.proto.node.last_mut().expect("just added").domain = domain.into();
         output
     }
 }
