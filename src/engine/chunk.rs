@@ -3,17 +3,15 @@
 use std::ops::Range;
 
 use super::job::{Frozen, Job};
-use super::operation::dense_gradient::{Strip, dense_gradient};
-use super::operation::normalize::norm_gradient;
 use super::panel::{Panel, Share, Sizing, layout_for};
 use super::picks::Picks;
-use super::program::{Kind, Program};
+use super::program::Program;
 use super::stages::Model;
 use crate::float::Float;
 use crate::inputs::Samples;
 use crate::kernel::memory::buffer::at_least;
 use crate::kernel::simd::prefetch::line;
-use crate::kernel::{Buffer, Layout, Order};
+use crate::kernel::{Layout, Order};
 use crate::threads::{could_share, share, worth};
 
 /// Up to this much work on a row, the gradient is so small that each panel may add to it.
@@ -23,11 +21,11 @@ const SMALL_ROW_WORK: usize = 4096;
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub places: Range<usize>,
-    layout: Layout,
+    pub layout: Layout,
     /// Long enough to pay for reading and writing the gradient, if that is large.
     pub chunk_rows: usize,
     panel_rows: usize,
-    row_work: usize,
+    pub row_work: usize,
 }
 
 impl Batch {
@@ -45,6 +43,28 @@ impl Batch {
         self.places =
             self.places.end..self.places.end + self.places.len().min(rows - self.places.end);
         self.layout = layout_for::<T>(self.places.len().min(self.panel_rows));
+    }
+
+    /// The rows of its longest chunk.
+    #[inline(always)]
+    fn chunk_len(&self) -> usize {
+        self.places.len().min(self.chunk_rows)
+    }
+
+    /// Whether its panels are made smaller if that gives more threads one each.
+    #[inline(always)]
+    pub fn is_recut(&self) -> bool {
+        could_share(self.chunk_len().saturating_mul(self.row_work))
+    }
+
+    /// The size of the panels, when `threads` share `rows` of this batch.
+    #[inline(always)]
+    pub fn panel_rows<T: Float>(&self, rows: usize, threads: usize) -> usize {
+        if threads > 1 && self.is_recut() {
+            rows.div_ceil(threads).next_multiple_of(line::<T>()).min(self.panel_rows)
+        } else {
+            self.panel_rows
+        }
     }
 
     /// The threads worth using on `rows` of this batch at once.
@@ -72,20 +92,16 @@ impl<T: Float> Chunk<T> {
         threads: usize,
         run: impl Fn(&mut Panel<T>, &Share) + Sync,
     ) {
-        let recut = could_share(offsets.len().saturating_mul(batch.row_work));
-        let size = if recut && threads > 1 {
-            offsets.len().div_ceil(threads).next_multiple_of(line::<T>()).min(batch.panel_rows)
-        } else {
-            batch.panel_rows
-        };
+        let (size, recut) = (batch.panel_rows::<T>(offsets.len(), threads), batch.is_recut());
         self.used = offsets.len().div_ceil(size);
         let (panels, first) = (at_least(&mut self.panels, self.used), batch.places.start);
-        let picks = self.picks.starting::<T>(order, first + offsets.start..first + offsets.end);
+        let (start, chunk_len) = (first + offsets.start, batch.chunk_len());
+        let picks = self.picks.starting::<T>(order, start..start + chunk_len);
         let workers = &mut vec![(); threads.min(panels.len())];
         share(workers, panels.iter_mut().enumerate(), |_, (index, panel)| {
             let (skipped, places, layout) = (index * size, &batch.places, batch.layout);
             let (samples, offset) = (size.min(offsets.len() - skipped), offsets.start + skipped);
-            let ahead = picks.get(skipped + offsets.len()..).unwrap_or_default();
+            let ahead = picks.get(skipped + chunk_len..).unwrap_or_default();
             let (picks, ahead) = (&picks[skipped..][..samples], &ahead[..samples.min(ahead.len())]);
             run(panel, &Share { picks, ahead, batch_rows: places.len(), offset, layout, recut });
         });
@@ -117,10 +133,15 @@ impl<T: Float> Chunk<T> {
         &self.panels[..self.used]
     }
 
+    #[inline(always)]
+    pub fn panels_mut(&mut self) -> &mut [Panel<T>] {
+        &mut self.panels[..self.used]
+    }
+
     /// After a pass back to operation 0: writes the gradient by the inputs to `out`, row after row,
     /// for the first `columns` inputs.
     pub fn write_input_gradient(&mut self, model: Model<T>, columns: usize, mut out: &mut [T]) {
-        for panel in &mut self.panels[..self.used] {
+        for panel in self.panels_mut() {
             let gradient = panel.input_gradient(model, columns);
             let rows = out.split_off_mut(..gradient.len()).unwrap_or_default();
             gradient.assign_to(
@@ -131,27 +152,9 @@ impl<T: Float> Chunk<T> {
 
     /// After a forward pass: writes the outputs to `out`, row after row.
     pub fn write_outputs(&mut self, program: &Program, mut out: &mut [T]) {
-        for panel in &mut self.panels[..self.used] {
+        for panel in self.panels_mut() {
             let rows = out.split_off_mut(..panel.samples * program.outputs).unwrap_or_default();
             panel.signals[program.operations.len()].write_rows(panel.layout, rows);
-        }
-    }
-
-    /// Writes, or adds to a strip, the gradient of the last pass.
-    #[inline(always)]
-    pub fn gradient(
-        &self,
-        program: &Program,
-        (strip, values): (Strip, &mut [T]),
-        add: bool,
-        spare: &mut Buffer<T>,
-    ) {
-        let at = program.tensors[strip.tensor].operation;
-        let operation = &program.operations[at];
-        if let Kind::Normalize(norm) = operation.kind {
-            norm_gradient(self.panels(), (at, norm), values, add, spare);
-        } else {
-            dense_gradient(self.panels(), (at, operation), (strip, values), add, spare);
         }
     }
 }
@@ -162,7 +165,7 @@ impl<T: Float> Panel<T> {
     pub(super) fn ready_gradients(&mut self, model: Model<T>, frozen: Frozen) {
         for (index, (layer, tensor)) in model.layers.iter().zip(&*model.program.tensors).enumerate()
         {
-            if frozen.trains_layer(index) {
+            if frozen.trains_layer(index) && !(index == 0 && self.has_first_sums) {
                 let at = tensor.operation;
                 self.ready_gradient(at, &model.program.operations[at], &layer.parameters.shape);
             }

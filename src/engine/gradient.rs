@@ -4,10 +4,11 @@ use ndarray::Array1;
 
 use super::chunk::Chunk;
 use super::job::Frozen;
-use super::operation::dense_gradient::{Strip, strip_lines};
+use super::operation::dense_gradient::strip_lines;
 use super::program::Program;
 use super::sparse_gradient::SparseGradient;
 use super::stages::Model;
+use super::strip::Strip;
 use crate::float::Float;
 use crate::kernel::memory::buffer::at_least;
 use crate::kernel::{Buffer, Parameters, Strided, kernels};
@@ -111,8 +112,8 @@ impl<T: Float> Gradient<T> {
                 })
             },
         );
-        share(at_least(&mut self.spares, threads), strips, |spare, strip| {
-            chunk.gradient(program, strip, add, spare);
+        share(at_least(&mut self.spares, threads), strips, |spare, (strip, values)| {
+            strip.gradient((program, chunk.panels()), values, add, spare);
         });
     }
 

@@ -24,6 +24,7 @@ mod optimizer_state;
 mod picks;
 mod predict;
 mod sparse_gradient;
+mod strip;
 
 // Steps, and the loops for one row.
 mod arrays;
@@ -35,6 +36,8 @@ mod padded_matrix;
 mod responder;
 mod step;
 mod tape;
+#[cfg(feature = "parallel")]
+mod team;
 
 pub use arrays::{activate, loss_gradient};
 pub use batch::Scratch;

@@ -1,6 +1,7 @@
 //! What a trainer brings to a step, and what it gets back from one that fails.
 
 use crate::float::Float;
+use crate::kernel::formula::dropout::Dropout;
 use crate::kernel::formula::update::Span;
 use crate::kernel::{Parameters, Update};
 
@@ -23,6 +24,18 @@ pub enum Diverged {
     BeforeUpdate,
     /// It has changed some parameters, and some of the optimizer's state.
     InUpdate,
+}
+
+/// The next step's update. It draws new masks for `dropout`.
+#[inline(always)]
+pub fn next_step(plan: &mut dyn Plan, dropout: &mut Option<Dropout>) -> Update {
+    plan.next_step(dropout.as_mut().map_or(&mut 0, |dropout| &mut dropout.key))
+}
+
+/// Lets a step go on only if its loss is finite.
+#[inline(always)]
+pub fn finite(loss: f64) -> Result<f64, Diverged> {
+    if loss.is_finite() { Ok(loss) } else { Err(Diverged::BeforeUpdate) }
 }
 
 /// What an optimizer remembers: for each tensor, as many like it as its formula needs.

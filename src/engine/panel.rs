@@ -128,6 +128,8 @@ pub struct Panel<T: Float> {
     /// The inputs, in place of buffer 0, if `is_sparse`.
     pub(super) sparse: SparseRows<T>,
     pub(super) is_sparse: bool,
+    /// Whether a team works out the first layer's sums apart, and puts them in buffer 1.
+    pub(super) has_first_sums: bool,
     pub(super) targets: Matrix<T>,
     /// The gradient by the outputs, from a loss that is taken row by row.
     pub(super) by_outputs: Matrix<T>,

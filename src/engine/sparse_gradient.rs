@@ -1,8 +1,8 @@
 //! The gradient of a first layer that reads sparse rows, and the step against it. Both take time
 //! only for the inputs that occur.
 
-use super::operation::dense_gradient::Strip;
 use super::panel::Panel;
+use super::strip::Strip;
 use crate::float::Float;
 use crate::kernel::formula::update::Span;
 use crate::kernel::simd::prefetch::prefetch_run;

@@ -4,7 +4,7 @@ use super::program::Program;
 use crate::activation::Activation;
 use crate::error::Result;
 use crate::float::Float;
-use crate::kernel::Parameters;
+use crate::kernel::{Parameters, padded};
 use crate::layer::{Layer, LayerNorm, Standardization};
 
 /// One step on a network's way from inputs to outputs. Those with values of their own hold a `D`,
@@ -83,6 +83,26 @@ pub struct Model<'a, T> {
     pub layers: &'a [Layer<T>],
     pub norms: &'a [LayerNorm<T>],
     pub scalings: &'a [Standardization<T>],
+    /// Unless empty, the tensors' values, in order, as the threads of a team hold them. The layers
+    /// and norms then have none.
+    pub pieces: &'a [Piece<'a, T>],
+}
+
+/// Some whole lines of a tensor. Its last piece ends with the biases.
+#[derive(Clone, Copy)]
+pub struct Piece<'a, T> {
+    pub tensor: usize,
+    pub values: &'a [T],
+}
+
+/// A tensor's values, wherever they are held.
+#[derive(Clone, Copy)]
+pub struct Weights<'a, T> {
+    /// Empty, unless a team has cut the tensor.
+    pub earlier: &'a [Piece<'a, T>],
+    /// The lines that follow those pieces.
+    pub lines: &'a [T],
+    pub biases: &'a [T],
 }
 
 impl<T: Float> Stages<T> {
@@ -118,7 +138,7 @@ impl<T: Float> Stages<T> {
     #[inline(always)]
     pub fn model(&self) -> Model<'_, T> {
         let Self { layers, norms, scalings, program, .. } = self;
-        Model { program, layers, norms, scalings }
+        Model { program, layers, norms, scalings, pieces: &[] }
     }
 
     /// Each tensor, and the program that says what it belongs to.
@@ -126,6 +146,16 @@ impl<T: Float> Stages<T> {
     pub fn tensors_mut(&mut self) -> (impl Iterator<Item = &mut Parameters<T>>, &Program) {
         let layers = self.layers.iter_mut().map(|layer| &mut layer.parameters);
         (layers.chain(self.norms.iter_mut().map(|norm| &mut norm.parameters)), &self.program)
+    }
+
+    /// A copy whose tensors have their shapes but no values.
+    #[cfg(feature = "parallel")]
+    pub fn without_values(&mut self) -> Self {
+        let values: Vec<_> =
+            self.tensors_mut().0.map(|own| std::mem::take(&mut own.values)).collect();
+        let copy = self.clone();
+        self.tensors_mut().0.zip(values).for_each(|(own, values)| own.values = values);
+        copy
     }
 
     /// Sets the tensors from values in the order of the stages.
@@ -154,12 +184,31 @@ impl<'a, T: Float> Model<'a, T> {
         layers.chain(self.norms.iter().map(|norm| &norm.parameters))
     }
 
+    /// The values of `tensor`, whose parameters are `own`.
+    #[inline(always)]
+    pub fn weights(&self, tensor: usize, own: &'a Parameters<T>) -> Weights<'a, T> {
+        let (earlier, last) = match self.pieces {
+            [] => (self.pieces, &own.values[..]),
+            all => pieces_of(all, tensor),
+        };
+        let (lines, biases) = last.split_at(last.len() - padded::<T>(own.shape.outputs));
+        Weights { earlier, lines, biases }
+    }
+
     pub fn tensor(self, tensor: usize) -> &'a Parameters<T> {
         match tensor.checked_sub(self.layers.len()) {
             None => &self.layers[tensor].parameters,
             Some(norm) => &self.norms[norm].parameters,
         }
     }
+}
+
+/// All but the last piece of a tensor, and the values of the last.
+#[inline(never)]
+fn pieces_of<'a, T>(all: &'a [Piece<'a, T>], tensor: usize) -> (&'a [Piece<'a, T>], &'a [T]) {
+    let start = all.partition_point(|piece| piece.tensor < tensor);
+    let last = all.partition_point(|piece| piece.tensor <= tensor) - 1;
+    (&all[start..last], all[last].values)
 }
 
 impl<T: Float> Clone for Stages<T> {

@@ -7,22 +7,22 @@ use super::chain::chain_loops;
 use super::chunk::Batch;
 use super::gradient::Gradient;
 use super::job::{Frozen, Job};
-use super::operation::dense_gradient::{Strip, strip_lines};
-use super::optimizer_state::{Diverged, OptimizerState, Plan, span};
+use super::operation::dense_gradient::strip_lines;
+use super::optimizer_state::{Diverged, OptimizerState, Plan, finite, next_step, span};
 use super::panel::Sizing;
 use super::program::Program;
 use super::sparse_gradient::SparseGradient;
 use super::stages::Stages;
+use super::strip::{Strip, UPDATE_ROWS};
+#[cfg(feature = "parallel")]
+use super::team::Team;
 use crate::float::Float;
 use crate::inputs::Samples;
 use crate::kernel::formula::update::Span;
 use crate::kernel::memory::buffer::at_least;
-use crate::kernel::{Adjustments, Buffer, Parameters, Shape, Source, Update, kernels, padded};
+use crate::kernel::{Adjustments, Buffer, Parameters, Source, Update, kernels};
 use crate::loss::Loss;
-use crate::threads::{Team, worth};
-
-/// Updating a parameter costs about as much as its multiply-adds on this many rows.
-const UPDATE_ROWS: usize = 16;
+use crate::threads::{Queue, worth};
 
 /// What a step changes, and the limit on its gradient's length.
 pub struct Learner<'a, T: Float> {
@@ -38,6 +38,8 @@ pub struct Stepping<T: Float> {
     /// For each thread, a strip of the gradient and a spare.
     strips: Vec<[Buffer<T>; 2]>,
     row: Buffer<T>,
+    #[cfg(feature = "parallel")]
+    team: Team<T>,
     /// The values that a step may have to put back.
     before: Vec<T>,
     /// Room for a copy of the network.
@@ -92,8 +94,17 @@ impl<T: Float> Stepping<T> {
         }
         let (mut sum, mut batch) = (0., Batch::new(program, &job.x, 0..batch_size.min(rows)));
         let fuses = learner.clip_norm.is_none() && matches!(job.x, Samples::Dense(_));
+        #[cfg(feature = "parallel")]
+        if let Some(threads) = Team::size(learner.stages, &job, &batch).filter(|_| fuses) {
+            sum = self.team.steps(
+                (learner.stages, learner.state),
+                (&job, &mut batch),
+                plan,
+                threads,
+            )?;
+        }
         while !batch.places.is_empty() {
-            let update = next_step(plan, &mut job);
+            let update = next_step(plan, &mut job.dropout);
             let loss = if fuses && batch.places.len() <= batch.chunk_rows {
                 self.fused_step(learner, (&job, &batch), &update, None)
             } else {
@@ -156,7 +167,7 @@ impl<T: Float> Stepping<T> {
         (columns, out): (usize, &mut [T]),
     ) -> Result<f64, Diverged> {
         let (update, batch) = (
-            next_step(plan, &mut job),
+            next_step(plan, &mut job.dropout),
             Batch::new(learner.stages.program(), &job.x, 0..job.rows()),
         );
         self.fused_step(learner, (&job, &batch), &update, Some((columns, out)))
@@ -200,11 +211,8 @@ impl<T: Float> Stepping<T> {
             (job.frozen, false),
             at_least(&mut self.strips, threads),
             #[inline(always)]
-            |[buffer, spare], program, strip, span| {
-                let values = buffer.scratch(span.weights.len());
-                clear_gaps(strip.shape, values);
-                chunk.gradient(program, (strip, values), false, spare);
-                kernels::<T>().update(update, values, span)
+            |room, program, strip, span| {
+                strip.descend((program, chunk.panels()), (update, span), room)
             },
         )?;
         Ok(loss)
@@ -261,7 +269,7 @@ impl<T: Float> Learner<'_, T> {
     ) -> Result<(), Diverged> {
         let ((tensors, program), threads) = (self.stages.tensors_mut(), workers.len());
         let all_finite = AtomicBool::new(true);
-        let mut team = Team::new(
+        let mut queue = Queue::new(
             workers,
             #[inline(always)]
             |worker, (strip, span)| {
@@ -277,33 +285,17 @@ impl<T: Float> Learner<'_, T> {
                 (0, true) => SparseGradient::<T>::strip_lines(shape, threads),
                 _ => strip_lines::<T>(shape, threads),
             };
-            let (mut rest, mut first_line) = (span(values, states), 0);
-            while frozen.trains(program, tensor) && !rest.weights.is_empty() {
-                team.submit((Strip { tensor, shape, first_line }, rest.take(lines * shape.stride)));
-                first_line += lines;
+            if frozen.trains(program, tensor) {
+                for task in
+                    (Strip { tensor, shape, first_line: 0 }).cut(lines, span(values, states))
+                {
+                    queue.submit(task);
+                }
             }
         }
-        team.finish();
+        queue.finish();
         self.stages.enforce_masks();
         if all_finite.into_inner() { Ok(()) } else { Err(Diverged::InUpdate) }
-    }
-}
-
-#[inline(always)]
-fn next_step<T>(plan: &mut dyn Plan, job: &mut Job<T>) -> Update {
-    plan.next_step(job.dropout.as_mut().map_or(&mut 0, |dropout| &mut dropout.key))
-}
-
-#[inline(always)]
-fn finite(loss: f64) -> Result<f64, Diverged> {
-    if loss.is_finite() { Ok(loss) } else { Err(Diverged::BeforeUpdate) }
-}
-
-/// Zeroes what lies between a strip's lines and no product writes.
-fn clear_gaps<T: Float>(shape: &Shape, strip: &mut [T]) {
-    let written = padded::<T>(shape.width);
-    if written < shape.stride {
-        strip.chunks_exact_mut(shape.stride).for_each(|line| line[written..].fill(T::zero()));
     }
 }
 

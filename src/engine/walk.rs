@@ -37,12 +37,12 @@ impl<T: Float> Panel<T> {
                     let relu = finish.activation == Activation::Relu
                         && finish.derivative != Derivative::Stored;
                     let site = (at, operation, wiring_of(at));
-                    if self.dense(&model.layers[layer], site, in_place.as_ref(), relu) {
+                    if self.dense((&model, layer), site, in_place.as_ref(), relu) {
                         finish.activation = Activation::Linear;
                     }
                 }
                 Kind::Normalize(norm) => {
-                    self.normalize(&model.norms[norm], wiring_of(at), recording.map(|_| norm));
+                    self.normalize(&model, norm, wiring_of(at), recording.is_some());
                 }
                 Kind::Standardize(scaling) => {
                     self.standardize(&model.scalings[scaling], wiring_of(at))
@@ -79,10 +79,10 @@ impl<T: Float> Panel<T> {
         let operations = &*model.program.operations;
         let operation = &operations[at];
         match operation.kind {
-            Kind::Dense(layer) => self.dense_back(at, operation, &model.layers[layer]),
+            Kind::Dense(layer) => self.dense_back(at, operation, (&model, layer)),
             Kind::Normalize(norm) => {
                 let add = model.program.block_opened_by_norm(at);
-                self.normalize_back((at, operation), (norm, &model.norms[norm]), add);
+                self.normalize_back((at, operation), (&model, norm), add);
             }
             Kind::Standardize(scaling) => {
                 self.standardize_back(at, operation, &model.scalings[scaling])
@@ -138,9 +138,11 @@ impl<T: Float> Panel<T> {
         at_least(&mut self.derivatives, buffers);
         at_least(&mut self.normalized, model.norms.len());
 
-        let in_place = self.load_picked(model, x, share.picks);
+        let in_place =
+            if self.has_first_sums { None } else { self.load_picked(model, x, share.picks) };
         // A product that reads rows in place asks for them itself.
-        let inputs = if in_place.is_some() { RowAddresses::NONE } else { inputs };
+        let inputs =
+            if in_place.is_some() || self.has_first_sums { RowAddresses::NONE } else { inputs };
         self.prefetcher.set([inputs, targets], share.ahead);
         self.walk_forward(model, in_place, Some(&Recording { dropout, offset: share.offset }));
         if in_place.is_some() {

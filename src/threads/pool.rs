@@ -5,15 +5,16 @@
 //! pool of our own. A call from inside a pool uses that pool, and takes back the jobs that no
 //! thread has come for.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
+/// About 4 µs: longer than most waits between the parts of a step.
+const SPINS: usize = 256;
 /// About as long as it takes to sleep and be woken.
-const SPINS: usize = 4000;
+const YIELDS: usize = 128;
 /// Long enough for rayon to note the end of a job that has just returned.
 const SETTLING_SPINS: usize = 32;
 
@@ -29,36 +30,33 @@ static IDLE: LazyLock<AtomicUsize> = LazyLock::new(|| {
     AtomicUsize::new(pool.as_ref().map_or(0, ThreadPool::current_num_threads))
 });
 
-/// Runs one or more tasks, on this thread with the scratch `own`, and on helpers with `others`.
-pub fn run_all<W: Send, Task: Send>(
-    own: &mut W,
-    others: &mut [W],
-    tasks: VecDeque<Task>,
-    run: impl Fn(&mut W, Task) + Sync,
-) {
-    let (wanted, tasks) = (others.len().min(tasks.len() - 1), Mutex::new(tasks));
-    // Taking from opposite ends gives a thread the same tasks at each step, whose data it has cached.
-    let work = |worker: &mut W, from_back: bool| {
-        let next = || {
-            let mut tasks = tasks.lock().unwrap_or_else(PoisonError::into_inner);
-            if from_back { tasks.pop_back() } else { tasks.pop_front() }
-        };
-        while let Some(task) = next() {
-            run(worker, task);
+/// Waits a short while for `is_ready`, and returns whether it came true. After a few microseconds it
+/// offers its core to other threads, since the one that it waits for may be among them.
+#[inline]
+pub fn wait_briefly(is_ready: impl Fn() -> bool) -> bool {
+    (0..SPINS + YIELDS).any(|tries| {
+        is_ready() || {
+            if tries < SPINS {
+                std::hint::spin_loop()
+            } else {
+                std::thread::yield_now()
+            }
+            false
         }
-    };
+    })
+}
 
+/// Runs `lead` on this thread. Whenever it calls its argument, `help` is started on other threads,
+/// until it is running on `wanted` of them or on all that are free.
+pub fn with_helpers(wanted: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut(&dyn Fn())) {
     let in_a_pool = rayon::current_thread_index().is_some();
     let reserved = !in_a_pool || own_pool().and_then(ThreadPool::current_thread_index).is_some();
     let count = if reserved { reserve(wanted) } else { wanted };
-    let helpers = Helpers { unstarted: count.into(), unfinished: count.into(), reserved };
-    let others = &mut others[..count];
+    let helpers = Helpers { count, reserved, unstarted: 0.into(), unfinished: 0.into() };
     match own_pool() {
-        _ if count == 0 => work(own, false),
-        Some(pool) if reserved => {
-            pool.in_place_scope(|scope| helpers.work(scope, own, others, &work));
-        }
-        _ => rayon::in_place_scope(|scope| helpers.work(scope, own, others, &work)),
+        _ if count == 0 => lead(&|| ()),
+        Some(pool) if reserved => pool.in_place_scope(|scope| helpers.serve(scope, help, lead)),
+        _ => rayon::in_place_scope(|scope| helpers.serve(scope, help, lead)),
     }
 }
 
@@ -74,28 +72,31 @@ fn reserve(wanted: usize) -> usize {
 
 /// The jobs of one call.
 struct Helpers {
-    unstarted: AtomicUsize,
-    unfinished: AtomicUsize,
+    count: usize,
     /// Whether their threads were taken from [`IDLE`].
     reserved: bool,
+    unstarted: AtomicUsize,
+    unfinished: AtomicUsize,
 }
 
 impl Helpers {
-    fn work<'a, W: Send>(
+    fn serve<'a>(
         &'a self,
         scope: &Scope<'a>,
-        own: &mut W,
-        others: &'a mut [W],
-        work: &'a (impl Fn(&mut W, bool) + Sync),
+        help: &'a (dyn Fn() + Sync),
+        lead: &mut dyn FnMut(&dyn Fn()),
     ) {
-        for (index, worker) in others.iter_mut().enumerate() {
-            scope.spawn(move |_| {
-                self.unstarted.fetch_sub(1, Ordering::Relaxed);
-                let _finish = Finish(self);
-                work(worker, index % 2 == 0);
-            });
-        }
-        work(own, false);
+        lead(&|| {
+            for _ in self.unfinished.load(Ordering::Relaxed)..self.count {
+                self.unstarted.fetch_add(1, Ordering::Relaxed);
+                self.unfinished.fetch_add(1, Ordering::Relaxed);
+                scope.spawn(move |_| {
+                    self.unstarted.fetch_sub(1, Ordering::Relaxed);
+                    help();
+                    self.unfinished.fetch_sub(1, Ordering::Release);
+                });
+            }
+        });
         self.wait();
     }
 
@@ -106,10 +107,10 @@ impl Helpers {
         while self.unstarted.load(Ordering::Relaxed) > 0
             && rayon::yield_local() == Some(rayon::Yield::Executed)
         {}
-        let busy = || self.unfinished.load(Ordering::Acquire) > 0;
-        (0..SPINS).take_while(|_| busy()).for_each(|_| std::hint::spin_loop());
+        let are_done = || self.unfinished.load(Ordering::Acquire) == 0;
+        wait_briefly(are_done);
         if rayon::current_thread_index().is_some() {
-            while busy() {
+            while !are_done() {
                 std::thread::sleep(Duration::from_micros(20));
             }
             (0..SETTLING_SPINS).for_each(|_| std::hint::spin_loop());
@@ -117,14 +118,10 @@ impl Helpers {
     }
 }
 
-/// Counts a job as finished, even if the user's code in it panics.
-struct Finish<'a>(&'a Helpers);
-
-impl Drop for Finish<'_> {
+impl Drop for Helpers {
     fn drop(&mut self) {
-        if self.0.reserved {
-            IDLE.fetch_add(1, Ordering::AcqRel);
+        if self.reserved {
+            IDLE.fetch_add(self.count, Ordering::AcqRel);
         }
-        self.0.unfinished.fetch_sub(1, Ordering::Release);
     }
 }

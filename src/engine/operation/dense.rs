@@ -3,10 +3,13 @@
 use crate::engine::matrix::Matrix;
 use crate::engine::panel::{Derivative, Panel};
 use crate::engine::program::{Operation, Wiring};
+use crate::engine::stages::{Model, Weights};
 use crate::float::Float;
 use crate::kernel::memory::prefetcher::Prefetcher;
 use crate::kernel::simd::prefetch::prefetch_run;
-use crate::kernel::{Epilogue, Grid, Layout, Left, Parameters, Product, Strided, kernels, padded};
+use crate::kernel::{
+    Epilogue, Grid, Layout, Left, Parameters, Product, Shape, Strided, kernels, padded,
+};
 use crate::layer::Layer;
 use crate::sparse_rows::SparseRows;
 
@@ -18,17 +21,20 @@ impl<T: Float> Panel<T> {
     #[inline(always)]
     pub fn dense(
         &mut self,
-        layer: &Layer<T>,
+        (model, index): (&Model<T>, usize),
         (at, operation, wiring): (usize, &Operation, Wiring),
         in_place: Option<&Left<T>>,
         relu: bool,
     ) -> bool {
+        let layer = &model.layers[index];
         let (parameters, grid, mut rectified) =
             (&layer.parameters, self.grid(layer.outputs()), false);
         let [input, output] =
             self.signals.get_disjoint_mut([wiring.from, wiring.to]).expect("two buffers");
         let mut net_grid = Grid::new::<T>(Layout::BySample, grid.samples, grid.units);
-        if at == 0 && self.is_sparse {
+        if at == 0 && self.has_first_sums {
+            net_grid = grid;
+        } else if at == 0 && self.is_sparse {
             sparse_sums(parameters, &self.sparse, output.begin(net_grid), net_grid.stride);
         } else {
             let (x, layout) = match (at, in_place) {
@@ -37,11 +43,12 @@ impl<T: Float> Panel<T> {
                 _ => hidden_inputs(layer, operation, input, grid.layout),
             };
             net_grid = Grid::new::<T>(layout, grid.samples, grid.units);
-            let net_inputs = output.begin(net_grid);
-            if let Some(mut product) = product(parameters, true, x, net_grid, &self.prefetcher) {
+            let (net_inputs, weights) = (output.begin(net_grid), model.weights(index, parameters));
+            let operands = (&parameters.shape, &weights, x);
+            if let Some(mut product) = product(operands, true, net_grid, &self.prefetcher) {
                 rectified = relu && layer.slopes.is_none();
                 product.relu = rectified;
-                kernels::<T>().multiply(&product, net_inputs);
+                multiply(&product, (&weights, layout), net_inputs);
             } else {
                 kernels::<T>().gemv(parameters, true, x.matrix, net_grid, net_inputs);
             }
@@ -66,20 +73,27 @@ impl<T: Float> Panel<T> {
 
     /// The deltas below are Wᵀ δ, times the derivative there.
     #[inline(always)]
-    pub fn dense_back(&mut self, at: usize, operation: &Operation, layer: &Layer<T>) {
+    pub fn dense_back(
+        &mut self,
+        at: usize,
+        operation: &Operation,
+        (model, index): (&Model<T>, usize),
+    ) {
+        let parameters = &model.layers[index].parameters;
         let (below, own) = self.deltas.split_at_mut(at + 1);
         let (grid, derivative) = (below[at].grid(self.layout), self.derivatives[at]);
         let (deltas, out) = (own[0].values(grid.layout), below[at].values_mut(grid.layout));
-        let x = Left::new(deltas, false);
-        if let Some(mut product) = product(&layer.parameters, false, x, grid, &self.prefetcher) {
+        let weights = model.weights(index, parameters);
+        let operands = (&parameters.shape, &weights, Left::new(deltas, false));
+        if let Some(mut product) = product(operands, false, grid, &self.prefetcher) {
             product.epilogue = derivative.epilogue(&self.signals[operation.kept.from], grid.layout);
-            return kernels::<T>().multiply(&product, out);
+            return multiply(&product, (&weights, grid.layout), out);
         }
         // The matrix-vector form always multiplies.
         if derivative == Derivative::One {
             out[..grid.len()].fill(T::one());
         }
-        kernels::<T>().gemv(&layer.parameters, false, deltas, grid, out);
+        kernels::<T>().gemv(parameters, false, deltas, grid, out);
     }
 }
 
@@ -107,14 +121,13 @@ fn hidden_inputs<'a, T: Float>(
 /// `None` if the weights lie the wrong way for `grid`'s layout.
 #[inline(always)]
 fn product<'a, T: Float>(
-    parameters: &'a Parameters<T>,
+    (shape, weights, x): (&Shape, &Weights<'a, T>, Left<'a, T>),
     forward: bool,
-    x: Left<'a, T>,
     grid: Grid,
     ahead: &'a Prefetcher,
 ) -> Option<Product<'a, T>> {
-    let (shape, (weights, biases)) = (&parameters.shape, parameters.split());
-    let weights = Strided { values: weights, stride: shape.stride };
+    let (biases, weights) =
+        (weights.biases, Strided { values: weights.lines, stride: shape.stride });
     let lines_are_results = shape.by_neuron == forward;
     let (left, right, bias) = if grid.by_unit() {
         (Left::new(weights, !lines_are_results), x.matrix, Epilogue::RowBias(biases))
@@ -134,6 +147,44 @@ fn product<'a, T: Float>(
         ahead,
         ..Product::new((rows, columns, depth), left, right, epilogue, grid.stride)
     })
+}
+
+#[inline(always)]
+fn multiply<T: Float>(product: &Product<T>, weights: (&Weights<T>, Layout), out: &mut [T]) {
+    if weights.0.earlier.is_empty() {
+        kernels::<T>().multiply(product, out);
+    } else {
+        multiply_in_pieces(*product, *weights.0, weights.1, out);
+    }
+}
+
+/// The same product, for weights that a team holds in pieces. Forward, a piece's lines are some of
+/// the terms of each sum. Backward, they give some of the results.
+#[inline(never)]
+fn multiply_in_pieces<T: Float>(
+    whole: Product<T>,
+    weights: Weights<T>,
+    layout: Layout,
+    out: &mut [T],
+) {
+    let by_unit = layout == Layout::ByUnit;
+    let (stride, mut first) =
+        (if by_unit { whole.left.matrix.stride } else { whole.right.stride }, 0);
+    for values in weights.earlier.iter().map(|piece| piece.values).chain([weights.lines]) {
+        let (lines, piece) = (first..first + values.len() / stride, Strided { values, stride });
+        first = lines.end;
+        if !by_unit {
+            kernels::<T>().multiply(&Product { right: piece, ..whole.terms(lines) }, out);
+            continue;
+        }
+        let left = Left::new(piece, whole.left.transposed);
+        if left.transposed {
+            kernels::<T>().multiply(&Product { left, ..whole.terms(lines) }, out);
+        } else {
+            let out = &mut out[lines.start * whole.out_stride..];
+            kernels::<T>().multiply(&Product { left, ..whole.rows(lines) }, out);
+        }
+    }
 }
 
 /// W x + b for sparse rows, by sample: the biases, plus the weights from each input that occurs.

@@ -3,10 +3,13 @@
 //! Dense or skipping zeros, straight or transposed, each weight's sum has the same terms in the same
 //! order. So the choice, which depends on how a batch was cut into panels, changes no result.
 
+use std::borrow::Borrow;
+
 use crate::activation::Activation;
 use crate::engine::matrix::Matrix;
 use crate::engine::panel::Panel;
 use crate::engine::program::Operation;
+use crate::engine::strip::Strip;
 use crate::float::Float;
 use crate::kernel::matmul::sparse::FEWEST_COLUMNS;
 use crate::kernel::memory::buffer::stride;
@@ -16,14 +19,6 @@ use crate::kernel::{Buffer, Epilogue, Layout, Left, Product, Shape, Strided, ker
 const NARROW: usize = 4;
 /// A sum over fewer samples would not pay for looking for its zeros.
 const FEWEST_SAMPLES: usize = 32;
-
-/// Some lines of a tensor's gradient. The last strip has the biases too.
-#[derive(Clone, Copy)]
-pub struct Strip<'a> {
-    pub tensor: usize,
-    pub shape: &'a Shape,
-    pub first_line: usize,
-}
 
 /// The lines in a strip: whole tiles, few enough to stay in cache until they are used, and few
 /// enough for each thread to get two strips.
@@ -51,7 +46,7 @@ pub fn strip_lines<T: Float>(shape: &Shape, threads: usize) -> usize {
 
 /// Whether a layer's deltas have zeros to skip, where its inputs have none.
 #[inline(always)]
-fn skips_deltas(operation: &Operation, shape: &Shape) -> bool {
+pub fn skips_deltas(operation: &Operation, shape: &Shape) -> bool {
     operation.activation == Activation::Relu
         && !operation.after_relu
         && !shape.by_neuron
@@ -61,7 +56,7 @@ fn skips_deltas(operation: &Operation, shape: &Shape) -> bool {
 /// Writes, or adds to a strip, the gradient of operation `at`, after the panels' `ready_gradient`.
 #[inline(always)]
 pub fn dense_gradient<T: Float>(
-    panels: &[Panel<T>],
+    panels: &[impl Borrow<Panel<T>>],
     (at, operation): (usize, &Operation),
     (strip, values): (Strip, &mut [T]),
     add: bool,
@@ -74,7 +69,7 @@ pub fn dense_gradient<T: Float>(
     if lines >= FEWEST_COLUMNS && skips_deltas(operation, shape) {
         // Taken whether or not there are zeros yet, so that only the first step allocates.
         let spare = spare.scratch(shape.outputs * stride::<T>(lines));
-        transposed = !panels[0].deltas[at + 1].nonzero.is_empty();
+        transposed = !panels[0].borrow().deltas[at + 1].nonzero.is_empty();
         if transposed {
             transposed_gradient(
                 panels,
@@ -85,7 +80,7 @@ pub fn dense_gradient<T: Float>(
             );
         }
     }
-    for (index, panel) in panels.iter().enumerate() {
+    for (index, panel) in panels.iter().map(Borrow::borrow).enumerate() {
         let (inputs, deltas, add) = (&panel.signals[from], &panel.deltas[at + 1], add || index > 0);
         if panel.is_narrow(shape) {
             let (inputs, deltas) = (inputs.values(panel.layout), deltas.values(panel.layout));
@@ -114,7 +109,7 @@ pub fn dense_gradient<T: Float>(
 
 /// The weights' gradient, summed neuron by neuron so that zero deltas can be skipped.
 fn transposed_gradient<T: Float>(
-    panels: &[Panel<T>],
+    panels: &[impl Borrow<Panel<T>>],
     (at, from): (usize, usize),
     (Strip { shape, first_line, .. }, values): (Strip, &mut [T]),
     add: bool,
@@ -126,7 +121,7 @@ fn transposed_gradient<T: Float>(
         let so_far = Strided { values, stride: shape.stride };
         kernels::<T>().transpose(so_far, (lines, shape.outputs), by_neuron, stride);
     }
-    for (index, panel) in panels.iter().enumerate() {
+    for (index, panel) in panels.iter().map(Borrow::borrow).enumerate() {
         let (down, across) = ((&panel.deltas[at + 1], panel.layout), &panel.signals[from]);
         let product = panel.outer_products(down, across, add || index > 0);
         let product = Product {

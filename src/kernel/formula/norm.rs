@@ -2,7 +2,6 @@
 
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::grid::{Cell, Grid, Group};
-use crate::kernel::memory::parameters::Parameters;
 use crate::kernel::memory::strided::{Strided, in_step};
 use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::vector::Vector;
@@ -29,7 +28,7 @@ macro_rules! each_band {
 pub struct Normalizing<'a, T> {
     pub grid: Grid,
     /// γ and β.
-    pub parameters: &'a Parameters<T>,
+    pub parameters: (&'a [T], &'a [T]),
     pub epsilon: f64,
     pub inputs: &'a [T],
     pub outputs: &'a mut [T],
@@ -49,7 +48,7 @@ fn normalize_band<V: Vector, const N: usize>(
     isa: V::Isa,
     Normalizing { grid, parameters, epsilon, inputs, outputs, kept }: &mut Normalizing<V::Scalar>,
 ) {
-    let (zero, (gains, biases)) = (Vectors([V::of(isa, 0.); N]), parameters.split());
+    let (zero, (gains, biases)) = (Vectors([V::of(isa, 0.); N]), *parameters);
     let (share, mut sum, mut squares) = (zero.constant(1. / grid.units as f64), zero, zero);
     for cell in group.cells::<V>() {
         sum = sum + Vectors::load(isa, inputs, cell.at);

@@ -1,12 +1,9 @@
 //! Cutting a long product into blocks whose operands stay in cache while its bands return to them.
-//!
-//! A later block takes up each sum where the one before left it, so the result is the same.
 
 use super::product::{Left, Product};
 use super::sparse::MOST_TERMS;
 use crate::float::Float;
 use crate::kernel::formula::merge::Epilogue;
-use crate::kernel::memory::strided::Strided;
 use crate::kernel::simd::vector::Vector;
 
 /// Whole tiles of any height.
@@ -39,7 +36,7 @@ pub fn each<T: Float>(
     find_zeros: &dyn Fn(&Product<T>, &mut [u64]) -> bool,
     multiply: &dyn Fn(&Product<T>, &mut [T]),
 ) {
-    let Product { rows, depth, left, right, epilogue, out_stride, .. } = *product;
+    let Product { rows, depth, left, epilogue, out_stride, .. } = *product;
     let terms = match epilogue {
         // These apply to a finished sum.
         Epilogue::Multiply | Epilogue::ReluMask(_) => depth,
@@ -47,25 +44,9 @@ pub fn each<T: Float>(
         _ => depth.div_ceil(depth.div_ceil(most_terms(product))).next_multiple_of(16),
     };
     for term in (0..depth).step_by(terms) {
-        let mut block = Product {
-            depth: terms.min(depth - term),
-            right: Strided { values: &right.values[term * right.stride..], ..right },
-            relu: product.relu && term + terms >= depth,
-            ..*product
-        };
-        if left.transposed {
-            block.left.matrix.values = &left.matrix.values[term * left.matrix.stride..];
-        } else {
-            block.left.first_term = term;
-        }
+        let part = product.terms(term..depth.min(term + terms));
         for row in (0..rows).step_by(ROWS) {
-            (block.rows, block.left.first_row) = (ROWS.min(rows - row), left.first_row + row);
-            block.epilogue = match epilogue {
-                _ if term > 0 => Epilogue::Add,
-                Epilogue::RowBias(biases) => Epilogue::RowBias(&biases[row..]),
-                Epilogue::ReluMask(values) => Epilogue::ReluMask(&values[row * out_stride..]),
-                other => other,
-            };
+            let block = part.rows(row..rows.min(row + ROWS));
             let mut bits = [0; ROWS];
             let bits = &mut bits[..block.rows];
             let skips = left.has_zeros && find_zeros(&block, bits);

@@ -1,5 +1,7 @@
 //! The description of a matrix product: its operands, and what becomes of its result.
 
+use std::ops::Range;
+
 use crate::kernel::formula::merge::Epilogue;
 use crate::kernel::memory::prefetcher::{NOTHING, Prefetcher};
 use crate::kernel::memory::strided::Strided;
@@ -58,7 +60,7 @@ pub struct Product<'a, T> {
     pub ahead: &'a Prefetcher,
 }
 
-impl<'a, T> Product<'a, T> {
+impl<'a, T: Copy> Product<'a, T> {
     #[inline(always)]
     pub fn new(
         (rows, columns, depth): (usize, usize, usize),
@@ -69,5 +71,41 @@ impl<'a, T> Product<'a, T> {
     ) -> Self {
         let (first_column, relu, ahead) = (0, false, &NOTHING);
         Self { rows, columns, depth, left, right, first_column, epilogue, relu, out_stride, ahead }
+    }
+
+    /// The part that adds these terms to each sum. It takes up the sums where the part before left
+    /// them, so the result is the same. An epilogue that multiplies cannot be cut in this way.
+    #[inline]
+    pub fn terms(&self, terms: Range<usize>) -> Self {
+        let from_first_term = |matrix: Strided<'a, T>| Strided {
+            values: matrix.values.get(terms.start * matrix.stride..).unwrap_or_default(),
+            ..matrix
+        };
+        let mut left = self.left;
+        if left.transposed {
+            left.matrix = from_first_term(left.matrix);
+        } else {
+            left.first_term += terms.start;
+        }
+        Self {
+            depth: terms.len(),
+            left,
+            right: from_first_term(self.right),
+            epilogue: if terms.start > 0 { Epilogue::Add } else { self.epilogue },
+            relu: self.relu && terms.end == self.depth,
+            ..*self
+        }
+    }
+
+    /// The part that writes these rows, to a destination that starts with the first of them.
+    #[inline]
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        let epilogue = match self.epilogue {
+            Epilogue::RowBias(biases) => Epilogue::RowBias(&biases[rows.start..]),
+            Epilogue::ReluMask(mask) => Epilogue::ReluMask(&mask[rows.start * self.out_stride..]),
+            other => other,
+        };
+        let left = Left { first_row: self.left.first_row + rows.start, ..self.left };
+        Self { rows: rows.len(), left, epilogue, ..*self }
     }
 }

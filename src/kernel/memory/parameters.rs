@@ -32,9 +32,14 @@ impl Shape {
         inputs.checked_add(32)?.checked_mul(outputs.checked_add(32)?)?.checked_mul(8)?;
         let by_neuron = inputs > outputs
             && 5 * outputs * padded::<T>(inputs) < 4 * inputs * padded::<T>(outputs);
+        Some(Self::laid_out::<T>(inputs, outputs, by_neuron))
+    }
+
+    /// For sizes that are known to fit.
+    pub fn laid_out<T>(inputs: usize, outputs: usize, by_neuron: bool) -> Self {
         let (lines, width) = if by_neuron { (outputs, inputs) } else { (inputs, outputs) };
         let stride = stride::<T>(width);
-        Some(Self { inputs, outputs, by_neuron, lines, width, stride, weights_len: lines * stride })
+        Self { inputs, outputs, by_neuron, lines, width, stride, weights_len: lines * stride }
     }
 
     pub fn len<T>(&self) -> usize {

@@ -5,7 +5,7 @@ use feedforward::prelude::*;
 
 use crate::common::{Draw, Real, in_both_types, network, on_threads};
 
-in_both_types!(passes, training);
+in_both_types!(passes, training, teams);
 
 /// Sizes and rows that are worth splitting: by shard, by panel and by strip.
 const SHAPES: [(&[usize], usize); 6] = [
@@ -53,4 +53,59 @@ fn training<T: Real>() {
             });
         }
     }
+}
+
+/// Epochs of many batches, which a team takes: with a first layer that is dealt out by neuron, with
+/// tensors cut into pieces, with norms, and with frozen layers. The last batch is short.
+fn teams<T: Real>() {
+    let chain = |sizes| network::<T>(sizes, Relu, Softmax);
+    let blocks = Network::builder(40)
+        .layer(160, Linear)
+        .residual(|block| block.layer_norm().layer(160, Gelu).dropout(0.2))
+        .layer_norm()
+        .layer(3, Softmax);
+    let cases = [
+        (chain(&[400, 120, 5]), 44, 33),
+        (network(&[330, 160], Relu, Softmax), 48, 32),
+        (chain(&[150, 140, 130, 10]), 100, 3),
+        (network(&[30, 300, 70, 2], Tanh, Softmax), 208, 2),
+        (blocks.seed(0).build().unwrap(), 70, 3),
+    ];
+    for (case, (start, batch_size, steps)) in cases.into_iter().enumerate() {
+        let (rows, mut draw) = (batch_size * steps + 7, Draw::new(0));
+        let (x, labels) = (draw.matrix(rows, start.inputs()), draw.labels(rows, start.outputs()));
+        let adam = Backprop::new(Adam::new(0.01)).epochs(2).seed(5).batch_size(batch_size);
+        let mut trainers = vec![adam.clone(), adam.clone().dropout(0.3).epochs(1)];
+        trainers.extend((start.layers().len() > 1).then(|| adam.freeze([case % 2]).epochs(1)));
+        for trainer in trainers {
+            assert_same_on_any_threads(&format!("case {case}"), || {
+                let (mut net, mut trainer) = (start.clone(), trainer.clone());
+                (trainer.fit(&mut net, &x, &labels).unwrap(), net, trainer)
+            });
+        }
+    }
+}
+
+#[test]
+fn a_team_that_diverges_leaves_the_network_as_it_was() {
+    let (start, mut draw) = (network::<f32>(&[400, 120, 5], Relu, Linear), Draw::new(0));
+    let (x, y) = (draw.matrix(2048, 400), draw.matrix(2048, 5));
+    let (mut net, mut trainer) = (start.clone(), Backprop::new(Sgd::new(1e6)).batch_size(64));
+    let result = on_threads(2, || trainer.fit(&mut net, &x, &y));
+    assert!(matches!(result, Err(feedforward::Error::Diverged { epoch: 1, .. })));
+    assert!(net == start);
+}
+
+#[test]
+#[should_panic = "the user's own message"]
+fn a_panic_in_the_users_loss_reaches_the_caller_from_any_thread() {
+    let (mut net, mut draw) = (network::<f32>(&[400, 120, 1], Relu, Linear), Draw::new(0));
+    let (x, mut y) = (draw.matrix(256, 400), Array2::zeros((256, 1)));
+    y[[255, 0]] = 1.;
+    let mut trainer = Backprop::new(Sgd::new(0.1)).batch_size(64).shuffle(false);
+    let loss = |_: &[f32], targets: &[f32], _: &mut [f32]| {
+        assert!(targets[0] == 0., "the user's own message");
+        0.
+    };
+    on_threads(2, || trainer.prepare(&mut net, &x, &y).loss_with(loss).run()).unwrap();
 }
