@@ -59,6 +59,7 @@ impl<T: Float> Layer<T> {
                         layers: std::slice::from_ref(self),
                         norms: &[],
                         scalings: &[],
+                        features: &[],
                         pieces: &[],
                     },
                     &x,

@@ -1,6 +1,6 @@
 //! A block of samples in scratch memory, in either layout or both.
 
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
 
 use crate::float::Float;
 use crate::kernel::simd::prefetch::prefetch_run;
@@ -66,6 +66,11 @@ impl<T: Float> Matrix<T> {
     pub fn view(&self, layout: Layout) -> ArrayView2<'_, T> {
         let shape = (self.samples, self.units).strides(self.grid(layout).strides());
         ArrayView2::from_shape(shape, self.values(layout).values).expect("sized by `begin`")
+    }
+
+    pub fn view_mut(&mut self, layout: Layout) -> ArrayViewMut2<'_, T> {
+        let shape = (self.samples, self.units).strides(self.grid(layout).strides());
+        ArrayViewMut2::from_shape(shape, self.values_mut(layout)).expect("sized by `begin`")
     }
 
     /// Each sample's values, for a matrix filled `BySample`.

@@ -125,6 +125,8 @@ pub struct Panel<T: Float> {
     pub(super) derivatives: Vec<Derivative>,
     /// For each layer norm, x̂ and each sample's 1 / √(variance + ε).
     pub(super) normalized: Vec<(Matrix<T>, Buffer<T>)>,
+    /// The sums of fixed features, kept for those that take no sine.
+    pub(super) plain_features: Matrix<T>,
     /// The inputs, in place of buffer 0, if `is_sparse`.
     pub(super) sparse: SparseRows<T>,
     pub(super) is_sparse: bool,

@@ -23,6 +23,8 @@ pub enum Kind {
     Normalize(usize),
     /// By this standardisation.
     Standardize(usize),
+    /// W x + b, of these fixed features. Its activation is `Sine`, which their plain units skip.
+    Features(usize),
     /// x itself, for an activation or a dropout that the operation before has no room for.
     Copy,
     /// The start of the residual block that ends in operation `add`. Forward it does nothing.
@@ -99,6 +101,7 @@ impl Program {
             Stage::Dense(layer) => Some(layer.inputs()),
             Stage::LayerNorm(norm) => Some(norm.units()),
             Stage::Standardize(scaling) => Some(scaling.units()),
+            Stage::Features(features) => Some(features.layer().inputs()),
             Stage::Activation(_) | Stage::Dropout(_) | Stage::BlockStart | Stage::BlockEnd => None,
         });
         let mut lowering = Lowering { width: inputs.unwrap_or(0), ..Lowering::default() };
@@ -115,7 +118,8 @@ impl Program {
         }
 
         let work = |operation: &Operation| {
-            let products = if let Kind::Dense(_) = operation.kind { operation.inputs } else { 0 };
+            let has_weights = matches!(operation.kind, Kind::Dense(_) | Kind::Features(_));
+            let products = if has_weights { operation.inputs } else { 0 };
             (products + ACTIVATION_WORK) * operation.outputs * (size_of::<T>() / 4)
         };
         let count = stages.count();
@@ -153,7 +157,8 @@ impl Program {
         self.operations.iter().filter_map(move |operation| match operation.kind {
             Kind::Dense(layer) => Some(layer),
             Kind::Normalize(norm) => Some(layers + norm),
-            Kind::Standardize(_) | Kind::Copy | Kind::Fork { .. } | Kind::Add { .. } => None,
+            Kind::Standardize(_) | Kind::Features(_) => None,
+            Kind::Copy | Kind::Fork { .. } | Kind::Add { .. } => None,
         })
     }
 
@@ -192,6 +197,7 @@ struct Lowering {
     layers: Vec<TensorUse>,
     norms: Vec<TensorUse>,
     scalings: usize,
+    features: usize,
     /// The forks that await their `Add`.
     open_blocks: Vec<usize>,
     /// The number of values that the next stage gets.
@@ -217,6 +223,13 @@ impl Lowering {
                 self.check_width(format_args!("a standardization"), scaling.units())?;
                 self.push(Kind::Standardize(self.scalings), self.width);
                 self.scalings += 1;
+            }
+            Stage::Features(features) => {
+                let layer = features.layer();
+                self.check_width(format_args!("a stage of features"), layer.inputs())?;
+                self.push(Kind::Features(self.features), layer.outputs()).activation =
+                    Activation::Sine;
+                self.features += 1;
             }
             Stage::Activation(activation) => {
                 activation.validate(self.width)?;
@@ -245,7 +258,7 @@ impl Lowering {
         if found != wanted {
             return Err(Error::Incompatible(format!(
                 "the residual block that ends with layer {} has {found} outputs, wanted {wanted} to add to its inputs",
-                self.layers.len() - 1
+                self.layers.len().saturating_sub(1)
             )));
         }
         self.operations[fork].kind = Kind::Fork { add };
@@ -285,7 +298,7 @@ impl Lowering {
     /// The last operation, if it may do more after its activation; or else a new one that copies.
     fn last_if(&mut self, may_follow: impl Fn(Activation) -> bool) -> &mut Operation {
         let has_room = self.operations.last().is_some_and(|last| {
-            !matches!(last.kind, Kind::Fork { .. })
+            !matches!(last.kind, Kind::Fork { .. } | Kind::Features(_))
                 && last.dropped == Dropped::Never
                 && may_follow(last.activation)
         });

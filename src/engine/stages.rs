@@ -5,18 +5,19 @@ use crate::activation::Activation;
 use crate::error::Result;
 use crate::float::Float;
 use crate::kernel::{Parameters, padded};
-use crate::layer::{Layer, LayerNorm, Standardization};
+use crate::layer::{Features, Layer, LayerNorm, Standardization};
 
 /// One step on a network's way from inputs to outputs. Those with values of their own hold a `D`,
-/// an `N` or an `S`: the thing itself, a reference or an index to it, or a description of it.
+/// an `N`, an `S` or an `F`: the thing itself, a reference or an index to it, or a description.
 ///
 /// The stages between a `BlockStart` and its `BlockEnd` are a residual block. The list stays flat
 /// however deep they nest, so nothing that walks it needs to recurse.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stage<D, N, S> {
+pub enum Stage<D, N, S, F> {
     Dense(D),
     LayerNorm(N),
     Standardize(S),
+    Features(F),
     Activation(Activation),
     /// The share of values to drop in training.
     Dropout(f64),
@@ -25,21 +26,24 @@ pub enum Stage<D, N, S> {
     BlockEnd,
 }
 
-pub type OwnedStage<T> = Stage<Layer<T>, LayerNorm<T>, Standardization<T>>;
-pub type StageRef<'a, T> = Stage<&'a Layer<T>, &'a LayerNorm<T>, &'a Standardization<T>>;
+pub type OwnedStage<T> = Stage<Layer<T>, LayerNorm<T>, Standardization<T>, Features<T>>;
+pub type StageRef<'a, T> =
+    Stage<&'a Layer<T>, &'a LayerNorm<T>, &'a Standardization<T>, &'a Features<T>>;
 
-impl<D, N, S> Stage<D, N, S> {
+impl<D, N, S, F> Stage<D, N, S, F> {
     /// The same stage, holding what one of the functions makes of its contents.
-    pub fn try_map<D2, N2, S2, E>(
+    pub fn try_map<D2, N2, S2, F2, E>(
         self,
         dense: impl FnOnce(D) -> Result<D2, E>,
         norm: impl FnOnce(N) -> Result<N2, E>,
         standardize: impl FnOnce(S) -> Result<S2, E>,
-    ) -> Result<Stage<D2, N2, S2>, E> {
+        features: impl FnOnce(F) -> Result<F2, E>,
+    ) -> Result<Stage<D2, N2, S2, F2>, E> {
         Ok(match self {
             Self::Dense(held) => Stage::Dense(dense(held)?),
             Self::LayerNorm(held) => Stage::LayerNorm(norm(held)?),
             Self::Standardize(held) => Stage::Standardize(standardize(held)?),
+            Self::Features(held) => Stage::Features(features(held)?),
             Self::Activation(activation) => Stage::Activation(activation),
             Self::Dropout(rate) => Stage::Dropout(rate),
             Self::BlockStart => Stage::BlockStart,
@@ -48,16 +52,18 @@ impl<D, N, S> Stage<D, N, S> {
     }
 
     /// As [`try_map`](Self::try_map), for functions that cannot fail.
-    pub fn map<D2, N2, S2>(
+    pub fn map<D2, N2, S2, F2>(
         self,
         dense: impl FnOnce(D) -> D2,
         norm: impl FnOnce(N) -> N2,
         standardize: impl FnOnce(S) -> S2,
-    ) -> Stage<D2, N2, S2> {
-        let Ok(stage) = self.try_map::<_, _, _, std::convert::Infallible>(
+        features: impl FnOnce(F) -> F2,
+    ) -> Stage<D2, N2, S2, F2> {
+        let Ok(stage) = self.try_map::<_, _, _, _, std::convert::Infallible>(
             |held| Ok(dense(held)),
             |held| Ok(norm(held)),
             |held| Ok(standardize(held)),
+            |held| Ok(features(held)),
         );
         stage
     }
@@ -72,17 +78,19 @@ pub struct Stages<T: Float> {
     pub layers: Vec<Layer<T>>,
     pub norms: Vec<LayerNorm<T>>,
     scalings: Vec<Standardization<T>>,
-    order: Vec<Stage<usize, usize, usize>>,
+    features: Vec<Features<T>>,
+    order: Vec<Stage<usize, usize, usize, usize>>,
     program: Program,
 }
 
 /// What a walk reads: a program and its values. A lone layer can lend these too.
 #[derive(Clone, Copy)]
-pub struct Model<'a, T> {
+pub struct Model<'a, T: Float> {
     pub program: &'a Program,
     pub layers: &'a [Layer<T>],
     pub norms: &'a [LayerNorm<T>],
     pub scalings: &'a [Standardization<T>],
+    pub features: &'a [Features<T>],
     /// Unless empty, the tensors' values, in order, as the threads of a team hold them. The layers
     /// and norms then have none.
     pub pieces: &'a [Piece<'a, T>],
@@ -113,12 +121,13 @@ impl<T: Float> Stages<T> {
                 items.len() - 1
             }
         }
-        let (mut layers, mut norms, mut scalings) = Default::default();
+        let (mut layers, mut norms, mut scalings, mut features) = Default::default();
         let index = |stage: OwnedStage<T>| {
-            stage.map(push(&mut layers), push(&mut norms), push(&mut scalings))
+            stage.map(push(&mut layers), push(&mut norms), push(&mut scalings), push(&mut features))
         };
         let order = stages.into_iter().map(index).collect();
-        let mut stages = Self { layers, norms, scalings, order, program: Program::default() };
+        let mut stages =
+            Self { layers, norms, scalings, features, order, program: Program::default() };
         stages.program = Program::lower(stages.iter())?;
         Ok(stages)
     }
@@ -126,7 +135,12 @@ impl<T: Float> Stages<T> {
     pub fn iter(&self) -> impl Iterator<Item = StageRef<'_, T>> + Clone {
         let order = self.order.iter();
         order.map(|stage| {
-            stage.map(|at| &self.layers[at], |at| &self.norms[at], |at| &self.scalings[at])
+            stage.map(
+                |at| &self.layers[at],
+                |at| &self.norms[at],
+                |at| &self.scalings[at],
+                |at| &self.features[at],
+            )
         })
     }
 
@@ -137,8 +151,8 @@ impl<T: Float> Stages<T> {
 
     #[inline(always)]
     pub fn model(&self) -> Model<'_, T> {
-        let Self { layers, norms, scalings, program, .. } = self;
-        Model { program, layers, norms, scalings, pieces: &[] }
+        let Self { layers, norms, scalings, features, program, .. } = self;
+        Model { program, layers, norms, scalings, features, pieces: &[] }
     }
 
     /// Each tensor, and the program that says what it belongs to.
@@ -217,6 +231,7 @@ impl<T: Float> Clone for Stages<T> {
             layers: self.layers.clone(),
             norms: self.norms.clone(),
             scalings: self.scalings.clone(),
+            features: self.features.clone(),
             order: self.order.clone(),
             program: self.program.clone(),
         }
@@ -227,6 +242,7 @@ impl<T: Float> Clone for Stages<T> {
         self.layers.clone_from(&source.layers);
         self.norms.clone_from(&source.norms);
         self.scalings.clone_from(&source.scalings);
+        self.features.clone_from(&source.features);
         self.order.clone_from(&source.order);
         self.program.clone_from(&source.program);
     }

@@ -47,6 +47,11 @@ impl<T: Float> Panel<T> {
                 Kind::Standardize(scaling) => {
                     self.standardize(&model.scalings[scaling], wiring_of(at))
                 }
+                Kind::Features(index) => {
+                    let site = (at, operation, wiring_of(at));
+                    self.features((&model, index), site, finish, recording);
+                    continue;
+                }
                 Kind::Copy => self.add(operation, wiring_of(at), None),
                 Kind::Fork { .. } => {}
                 Kind::Add { fork } => {
@@ -87,6 +92,7 @@ impl<T: Float> Panel<T> {
             Kind::Standardize(scaling) => {
                 self.standardize_back(at, operation, &model.scalings[scaling])
             }
+            Kind::Features(index) => self.dense_back(at, operation, (&model.of_features(index), 0)),
             Kind::Copy | Kind::Add { .. } => self.add_back(at, operation, None),
             Kind::Fork { .. } if model.program.block_opened_by_norm(at + 1).is_some() => {}
             Kind::Fork { add } => self.add_back(at, operation, Some(add)),

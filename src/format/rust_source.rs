@@ -62,7 +62,7 @@ impl<T: Float> Display for Source<'_, T> {
         for (index, stage) in network.stages.iter().enumerate() {
             match stage {
                 Stage::Dense(layer) => {
-                    write_layer(f, layers, layer)?;
+                    write_layer(f, ("Layer", &layers.to_string()), layer)?;
                     layers += 1;
                 }
                 Stage::LayerNorm(norm) => write_norm(f, index, norm)?,
@@ -74,6 +74,16 @@ impl<T: Float> Display for Source<'_, T> {
                         with_list("/=", format!("DEVIATIONS_{index}"), scaling.deviations()),
                     ],
                 )?,
+                Stage::Features(features) => {
+                    write_layer(
+                        f,
+                        ("The sums of", &format!("FEATURES_{index}")),
+                        features.layer(),
+                    )?;
+                    let (plain, sin) = (features.plain(), libm::<T>("sin"));
+                    let sines = format!("for y in &mut y[{plain}..] {{ *y = {sin}(*y); }}");
+                    write_in_place(f, "Their sines", [sines])?;
+                }
                 Stage::Activation(Activation::Linear) | Stage::Dropout(_) => {}
                 Stage::Activation(alone) => {
                     write_in_place(f, "An activation", activation::<T>(alone))?
@@ -95,10 +105,14 @@ impl<T: Float> Display for Source<'_, T> {
 }
 
 /// A layer's arrays, and the statements that replace `x` by its outputs.
-fn write_layer<T: Float>(f: &mut Formatter, index: usize, layer: &Layer<T>) -> fmt::Result {
+fn write_layer<T: Float>(
+    f: &mut Formatter,
+    (title, index): (&str, &str),
+    layer: &Layer<T>,
+) -> fmt::Result {
     let list = format!("[{}; {}]", type_name::<T>(), layer.outputs());
     // With a row for each input, the inner loop has no chain of sums, and the compiler vectorises it.
-    writeln!(f, "    // Layer {index}, with a row of weights for each input.")?;
+    writeln!(f, "    // {title} {index}, with a row of weights for each input.")?;
     writeln!(f, "    static WEIGHTS_{index}: [{list}; {}] = [", layer.inputs())?;
     for weights in layer.weights().columns() {
         writeln!(f, "        {},", Literal(weights))?;

@@ -1,6 +1,7 @@
 //! A row of neurons that share their inputs.
 
 mod connections;
+mod features;
 #[cfg(feature = "linalg")]
 mod least_squares;
 mod norm;
@@ -11,6 +12,7 @@ use std::fmt;
 
 use ndarray::{Array2, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Axis};
 
+pub(crate) use self::features::{Features, Waves};
 pub(crate) use self::norm::LayerNorm;
 pub(crate) use self::rows::Signal;
 pub(crate) use self::standardization::Standardization;

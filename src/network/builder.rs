@@ -1,5 +1,7 @@
 //! Describing a network before it has weights.
 
+use std::cell::RefCell;
+
 use ndarray::{Array1, ArrayView1};
 
 use super::Network;
@@ -9,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::init::Init;
 use crate::kernel::Shape;
-use crate::layer::{Layer, LayerNorm, Standardization};
+use crate::layer::{Layer, LayerNorm, Standardization, Waves};
 use crate::random::{Random, fresh_seed};
 
 /// The description of a network, from [`Network::builder`]. Each call adds a stage after the last.
@@ -34,7 +36,8 @@ use crate::random::{Random, fresh_seed};
 pub struct NetworkBuilder<T> {
     inputs: usize,
     /// A norm is described by its ε, and a standardisation by its means and deviations.
-    stages: Vec<Stage<Dense, f64, [Array1<T>; 2]>>,
+    stages: Vec<Stage<Dense, f64, [Array1<T>; 2], Waves>>,
+    coefficients: Vec<T>,
     init: Init,
     seed: Option<u64>,
 }
@@ -48,10 +51,10 @@ struct Dense {
 
 impl<T: Float> NetworkBuilder<T> {
     pub(super) fn new(inputs: usize) -> Self {
-        Self { inputs, stages: Vec::new(), init: Init::Auto, seed: None }
+        Self { inputs, stages: Vec::new(), coefficients: Vec::new(), init: Init::Auto, seed: None }
     }
 
-    fn with(mut self, stage: Stage<Dense, f64, [Array1<T>; 2]>) -> Self {
+    fn with(mut self, stage: Stage<Dense, f64, [Array1<T>; 2], Waves>) -> Self {
         self.stages.push(stage);
         self
     }
@@ -98,6 +101,35 @@ impl<T: Float> NetworkBuilder<T> {
         self.with(Stage::Standardize([means.into().to_owned(), deviations.into().to_owned()]))
     }
 
+    /// Adds fixed random Fourier features, which help a network to learn fine detail: the `count`
+    /// values sin(2π B x), then their cosines. Each entry of B is drawn from a normal distribution
+    /// whose deviation is `scale`, in cycles per unit of input. No trainer changes them.
+    pub fn fourier_features(self, count: usize, scale: f64) -> Self {
+        self.with(Stage::Features(Waves::Fourier { count, scale }))
+    }
+
+    /// Makes the network exactly periodic in some inputs, each given as `(index, period)`. The other
+    /// inputs pass as they are, and come first. Then come sin(2π k x / period) for each periodic
+    /// input and each k from 1 to `harmonics`, and then their cosines.
+    ///
+    /// ```
+    /// use feedforward::prelude::*;
+    ///
+    /// let net = Network::<f64>::builder(2).periodic_features(&[(0, 5.)], 3).layer(1, Activation::Tanh).build()?;
+    /// let y = net.predict(&[[1., 0.5], [6., 0.5]])?;
+    /// assert!((y[[0, 0]] - y[[1, 0]]).abs() < 1e-12);
+    /// # Ok::<(), feedforward::Error>(())
+    /// ```
+    pub fn periodic_features(self, periods: &[(usize, f64)], harmonics: usize) -> Self {
+        self.with(Stage::Features(Waves::Periodic { periods: periods.to_vec(), harmonics }))
+    }
+
+    /// Gives the network the unknown coefficients of an equation, at these first guesses. They play
+    /// no part in its outputs. Conditions read them, and they are learned and saved with the weights.
+    pub fn coefficients(self, guesses: &[T]) -> Self {
+        Self { coefficients: guesses.to_vec(), ..self }
+    }
+
     /// Adds dropout: under [`Backprop`](crate::Backprop) or on a [`Tape`](crate::Tape), each value
     /// is zeroed with this probability, from 0 to below 1, and the others are scaled up to match.
     /// After a layer it takes the place of the [trainer's rate](crate::Backprop::dropout).
@@ -124,11 +156,11 @@ impl<T: Float> NetworkBuilder<T> {
     /// invalid, or the network is too large to allocate.
     pub fn build(&self) -> Result<Network<T>> {
         self.check_memory()?;
-        let (mut random, mut stages) =
-            (Random::new(self.seed.unwrap_or_else(fresh_seed)), Vec::new());
+        let seed = self.seed.unwrap_or_else(fresh_seed);
+        let (random, mut stages) = (RefCell::new(Random::new(seed)), Vec::new());
         for (at, (inputs, stage)) in self.widths().zip(&self.stages).enumerate() {
             stages.push(stage.clone().try_map(
-                |dense| self.draw(at, inputs, dense, &mut random),
+                |dense| self.draw(at, inputs, dense, &mut random.borrow_mut()),
                 |epsilon| LayerNorm::new(inputs, epsilon),
                 |[means, deviations]| {
                     crate::check::count("means", means.len(), inputs)?;
@@ -138,15 +170,20 @@ impl<T: Float> NetworkBuilder<T> {
                     })?;
                     Standardization::new(&means, &deviations)
                 },
+                |waves| waves.build(inputs, &mut random.borrow_mut()),
             )?);
         }
-        Ok(Network { seed: Some(random.seed), ..Network::from_stages(stages)? })
+        Network::assemble(stages, self.coefficients.clone(), Some(seed))
     }
 
     /// The number of values that each stage gets.
     fn widths(&self) -> impl Iterator<Item = usize> + Clone {
         self.stages.iter().scan(self.inputs, |width, stage| {
-            let outputs = if let Stage::Dense(dense) = stage { dense.neurons } else { *width };
+            let outputs = match stage {
+                Stage::Dense(dense) => dense.neurons,
+                Stage::Features(waves) => waves.outputs(*width),
+                _ => *width,
+            };
             Some(std::mem::replace(width, outputs))
         })
     }
@@ -155,6 +192,7 @@ impl<T: Float> NetworkBuilder<T> {
     fn check_memory(&self) -> Result<()> {
         let sizes = self.widths().zip(&self.stages).filter_map(|(inputs, stage)| match stage {
             Stage::Dense(dense) => Some((inputs, dense.neurons)),
+            Stage::Features(waves) => Some((inputs, waves.outputs(inputs))),
             _ => None,
         });
         let values = sizes.clone().try_fold(0usize, |sum, (inputs, neurons)| {

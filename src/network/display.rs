@@ -24,6 +24,10 @@ impl<T: Float> fmt::Display for Network<T> {
                     "layer norm".into()
                 }
                 Stage::Standardize(_) => "standardize".into(),
+                Stage::Features(features) => {
+                    width = features.layer().outputs();
+                    "fixed features".into()
+                }
                 Stage::Activation(activation) => activation.to_string(),
                 Stage::Dropout(rate) => format!("dropout {rate}"),
                 Stage::BlockStart => "residual block".into(),
@@ -37,6 +41,9 @@ impl<T: Float> fmt::Display for Network<T> {
             depth += usize::from(matches!(stage, Stage::BlockStart));
         }
         write!(f, "{} parameters in {}", self.parameter_count(), std::any::type_name::<T>())?;
+        if !self.coefficients.is_empty() {
+            write!(f, ", and the coefficients {:?}", self.coefficients)?;
+        }
         if f.alternate() { self.write_values(f) } else { Ok(()) }
     }
 }
@@ -50,6 +57,11 @@ impl<T: Float> Network<T> {
                     write!(f, "\nlayer {index}: ")?;
                     fmt::Display::fmt(layer, f)?;
                     index += 1;
+                    continue;
+                }
+                Stage::Features(features) => {
+                    write!(f, "\nfixed features, sines from unit {} on: ", features.plain())?;
+                    fmt::Display::fmt(features.layer(), f)?;
                     continue;
                 }
                 Stage::LayerNorm(norm) => {

@@ -2,6 +2,7 @@
 
 mod backward;
 mod builder;
+mod coefficients;
 mod display;
 mod forward;
 mod jacobian;
@@ -23,7 +24,7 @@ use crate::engine::{OwnedStage, Stage, Stages};
 use crate::error::Result;
 use crate::float::Float;
 use crate::kernel::Parameters;
-use crate::layer::{Layer, LayerNorm, Standardization};
+use crate::layer::{Features, Layer, LayerNorm, Standardization};
 
 /// A multilayer feedforward network: each [`Layer`]'s outputs are the next one's inputs. Between
 /// the layers, the [builder](NetworkBuilder) can put other stages, such as norms and residual blocks.
@@ -41,6 +42,7 @@ use crate::layer::{Layer, LayerNorm, Standardization};
 #[derive(Debug)]
 pub struct Network<T: Float = f32> {
     pub(crate) stages: Stages<T>,
+    pub(crate) coefficients: Vec<T>,
     pub(crate) seed: Option<u64>,
 }
 
@@ -62,15 +64,26 @@ impl<T: Float> Network<T> {
         Stages::new(stages).map(Self::of_stages)
     }
 
+    /// A network of all its parts, which are checked.
+    pub(crate) fn assemble(
+        stages: Vec<OwnedStage<T>>,
+        coefficients: Vec<T>,
+        seed: Option<u64>,
+    ) -> Result<Self> {
+        let mut network = Self { seed, ..Self::from_stages(stages)? };
+        network.set_coefficients(&coefficients)?;
+        Ok(network)
+    }
+
     pub(crate) fn of_stages(stages: Stages<T>) -> Self {
-        Self { stages, seed: None }
+        Self { stages, coefficients: Vec::new(), seed: None }
     }
 
     /// A copy of each stage, from which [`from_stages`](Self::from_stages) makes another network.
     pub(crate) fn to_stages(&self) -> impl Iterator<Item = OwnedStage<T>> {
-        self.stages
-            .iter()
-            .map(|stage| stage.map(Layer::clone, LayerNorm::clone, Standardization::clone))
+        self.stages.iter().map(|stage| {
+            stage.map(Layer::clone, LayerNorm::clone, Standardization::clone, Features::clone)
+        })
     }
 
     /// The number of inputs.
@@ -203,31 +216,29 @@ impl<T: Float> Network<T> {
     /// # Errors
     /// If a value is too large for that type.
     pub fn cast<U: Float>(&self) -> Result<Network<U>> {
-        let stages = self
-            .stages
-            .iter()
-            .map(|stage| stage.try_map(Layer::cast, LayerNorm::cast, Standardization::cast));
-        Ok(Network {
-            seed: self.seed,
-            ..Network::from_stages(stages.collect::<Result<Vec<_>>>()?)?
-        })
+        let stages = self.stages.iter().map(|stage| {
+            stage.try_map(Layer::cast, LayerNorm::cast, Standardization::cast, Features::cast)
+        });
+        let coefficients = self.coefficients.iter().map(|value| U::of(value.wide())).collect();
+        Network::assemble(stages.collect::<Result<_>>()?, coefficients, self.seed)
     }
 }
 
 impl<T: Float> Clone for Network<T> {
     fn clone(&self) -> Self {
-        Self { stages: self.stages.clone(), ..*self }
+        Self { stages: self.stages.clone(), coefficients: self.coefficients.clone(), ..*self }
     }
 
     /// Does not allocate if the shapes are the same.
     fn clone_from(&mut self, source: &Self) {
         self.stages.clone_from(&source.stages);
+        self.coefficients.clone_from(&source.coefficients);
         self.seed = source.seed;
     }
 }
 
 impl<T: Float> PartialEq for Network<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.stages == other.stages
+        self.stages == other.stages && self.coefficients == other.coefficients
     }
 }

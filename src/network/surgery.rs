@@ -116,6 +116,7 @@ impl<T: Float> Network<T> {
         let fixed = self.stages_after(layer).find_map(|stage| match stage {
             Stage::LayerNorm(_) => Some("a layer norm"),
             Stage::Standardize(_) => Some("a standardization"),
+            Stage::Features(_) => Some("a stage of features"),
             Stage::BlockStart | Stage::BlockEnd => Some("the sum of a residual block"),
             Stage::Dense(_) | Stage::Activation(_) | Stage::Dropout(_) => None,
         });

@@ -16,7 +16,7 @@ use crate::layer::LayerNorm;
 use crate::loss::Loss;
 
 /// What the forward pass remembers of one stage.
-struct Pass<'a, T> {
+struct Pass<'a, T: Float> {
     stage: StageRef<'a, T>,
     activation: Activation,
     /// x
@@ -68,6 +68,7 @@ pub fn backpropagate<'a, T: Float>(
                     / deviation
             }
             Stage::Standardize(scaling) => deltas / scaling.deviations(),
+            Stage::Features(features) => deltas.dot(&features.layer().weights()),
             Stage::Activation(_) | Stage::Dropout(_) => deltas,
             // The errors of a sum go to both its terms: through the block, and around it.
             Stage::BlockEnd => {
@@ -95,6 +96,10 @@ fn forward<'a, T: Float>(
             }
             Stage::LayerNorm(norm) => normalized(norm, &x).0 * norm.gains() + norm.biases(),
             Stage::Standardize(scaling) => (&x - &scaling.means()) / scaling.deviations(),
+            Stage::Features(features) => {
+                activation = Activation::Sine;
+                x.dot(&features.layer().weights().t()) + features.layer().biases()
+            }
             Stage::Activation(own) => {
                 activation = own;
                 x.clone()
@@ -107,7 +112,14 @@ fn forward<'a, T: Float>(
             }
             Stage::BlockEnd => &x + skipped.pop().expect("each block has a start"),
         };
-        let (outputs, derivatives) = activate(activation, &with_slopes(stage, net_inputs.clone()));
+        let (mut outputs, mut derivatives) =
+            activate(activation, &with_slopes(stage, net_inputs.clone()));
+        if let Stage::Features(features) = stage {
+            for plain in 0..features.plain() {
+                outputs.column_mut(plain).assign(&net_inputs.column(plain));
+                derivatives.column_mut(plain).fill(T::one());
+            }
+        }
         let inputs = std::mem::replace(&mut x, outputs.clone());
         passes.push(Pass { stage, activation, inputs, net_inputs, outputs, derivatives });
     }

@@ -5,7 +5,7 @@ use super::canvas::{
 };
 use super::legend::{self, BELOW_ROW, Key};
 use super::{Plot, check_room, names, text};
-use crate::engine::Stage;
+use crate::engine::{Stage, StageRef};
 use crate::error::Result;
 use crate::float::Float;
 use crate::network::Network;
@@ -38,7 +38,12 @@ pub fn network<T: Float>(
     input_names: &[&str],
     output_names: &[&str],
 ) -> Result<Plot> {
-    let layers = net.layers();
+    let column_of = |stage: StageRef<T>| match stage {
+        Stage::Dense(layer) => Some((layer.outputs(), layer.activation.to_string())),
+        Stage::Features(features) => Some((features.layer().outputs(), "features".into())),
+        _ => None,
+    };
+    let layers: Vec<_> = net.stages.iter().filter_map(column_of).collect();
     check_room("number of layers to draw", layers.len(), MOST_LAYERS)?;
     let stages = net.stages.iter().filter(|stage| !matches!(stage, Stage::BlockStart)).count();
     check_room("number of stages to draw", stages, MOST_STAGES)?;
@@ -53,9 +58,7 @@ pub fn network<T: Float>(
     let skip_step = (60. / deepest).min(8.);
     let top = BELOW_ROW + deepest * skip_step;
     let mut columns = vec![Column::new(net.inputs(), "inputs".into(), top)];
-    columns.extend(
-        layers.iter().map(|layer| Column::new(layer.outputs(), layer.activation.to_string(), top)),
-    );
+    columns.extend(layers.iter().map(|(units, name)| Column::new(*units, name.clone(), top)));
     let (first, last) = (&columns[0], &columns[layers.len()]);
     let input_names: Vec<_> = first.units.iter().map(|&(unit, _)| input_name(unit)).collect();
     let output_names: Vec<_> = last.units.iter().map(|&(unit, _)| output_name(unit)).collect();
@@ -72,7 +75,14 @@ pub fn network<T: Float>(
     let (mut x, mut column_xs) = (left, vec![left]);
     for stage in net.stages.iter() {
         let column = &columns[column_xs.len() - 1];
+        // Fixed features are drawn as the layer that they hold.
+        let stage = if let Stage::Features(features) = stage {
+            Stage::Dense(features.layer())
+        } else {
+            stage
+        };
         let name = match stage {
+            Stage::Features(_) => continue,
             Stage::Dense(layer) => {
                 for &(neuron, to) in &columns[column_xs.len()].units {
                     circles.push(((x + gap, to), layer.biases()[neuron].wide()));

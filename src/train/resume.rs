@@ -38,7 +38,8 @@ macro_rules! keeps_run {
 }
 pub(super) use keeps_run;
 
-/// How far a run has come. Weights are in the order of [`Network::parameters`].
+/// How far a run has come. Weights are in the order of [`Network::parameters`], and any
+/// coefficients follow them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unfinished {
     pub history: History,
@@ -62,7 +63,7 @@ impl Unfinished {
         }
         self.best.iter().chain(&self.latest).try_for_each(|weights| {
             let weights = aview1(weights).mapv(T::of);
-            check::finite_list("weights of the unfinished run", &weights, network.parameter_count())
+            check::finite_list("weights of the unfinished run", &weights, network.learned_count())
         })
     }
 
@@ -97,12 +98,12 @@ impl Unfinished {
 }
 
 pub fn weights_of<T: Float>(net: &Network<T>) -> Vec<f64> {
-    net.parameters().into_iter().map(T::wide).collect()
+    net.learned().to_vec()
 }
 
 fn with_weights<T: Float>(net: &Network<T>, weights: &[f64]) -> Network<T> {
     let mut copy = net.clone();
-    copy.set_parameters(&aview1(weights).mapv(T::of)).expect("they were validated");
+    copy.set_learned(&aview1(weights)).expect("they were validated");
     copy
 }
 

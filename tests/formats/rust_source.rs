@@ -40,7 +40,9 @@ fn assert_same_outputs<T: Float>(tolerance: f64) {
     let rows = format!("{:?}", Vec::from_iter(x.outer_iter().map(|row| row.to_vec())));
     let mut main =
         format!("fn main() {{ let rows = {};", rows.replace("NaN", &format!("{float}::NAN")));
-    let nets: Vec<_> = of_each_activation::<T>().chain(nestings(8)).collect();
+    let waves = Network::builder(3).periodic_features(&[(1, 2.)], 2).layer(5, Activation::Tanh);
+    let waves = waves.fourier_features(2, 0.2).seed(0).build().unwrap();
+    let nets: Vec<_> = of_each_activation::<T>().chain(nestings(8)).chain([waves]).collect();
     let mut library = "#![no_std]\n#![forbid(unsafe_code)]\n".to_owned();
     for (index, net) in nets.iter().enumerate() {
         fs::write(folder.path().join(format!("net{index}.rs")), net.to_rust_source()).unwrap();

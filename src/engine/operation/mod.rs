@@ -6,6 +6,7 @@
 pub mod activate;
 mod dense;
 pub mod dense_gradient;
+mod features;
 pub mod normalize;
 mod residual;
 mod standardize;

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::init::Init;
 use crate::kernel::Parameters;
-use crate::layer::{Layer, LayerNorm, Standardization};
+use crate::layer::{Features, Layer, LayerNorm, Standardization};
 use crate::loss::Loss;
 use crate::network::Network;
 
@@ -90,18 +90,28 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
                 means: scaling.means().to_vec(),
                 deviations: scaling.deviations().to_vec(),
             },
+            Stage::Features(features) => v2::Stage::Features {
+                layer: features.layer().clone(),
+                plain: features.plain() as u64,
+            },
             Stage::Activation(activation) => v2::Stage::Activation(activation),
             Stage::Dropout(rate) => v2::Stage::Dropout(rate),
             Stage::BlockStart => v2::Stage::BlockStart,
             Stage::BlockEnd => v2::Stage::BlockEnd,
         });
-        let stages = (!network.stages.program().is_chain).then(|| stages.collect());
+        let coefficients = Some(network.coefficients().to_vec()).filter(|all| !all.is_empty());
+        let stages = (!network.stages.program().is_chain || coefficients.is_some())
+            .then(|| stages.chain(coefficients.map(v2::Stage::Coefficients)).collect());
         Ok(Self { version: Version, layers: network.layers().to_vec(), stages, seed: network.seed })
     }
 
     fn into_live(self) -> Result<Network<T>> {
-        let Some(stages) = self.stages else {
+        let Some(mut stages) = self.stages else {
             return Ok(Network { seed: self.seed, ..Network::from_layers(self.layers)? });
+        };
+        let coefficients = match stages.pop_if(|last| matches!(last, v2::Stage::Coefficients(_))) {
+            Some(v2::Stage::Coefficients(values)) => values,
+            _ => Vec::new(),
         };
         let dense = stages.iter().filter(|stage| matches!(stage, v2::Stage::Dense)).count();
         check::count("dense stages", dense, self.layers.len())?;
@@ -115,6 +125,12 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
                 v2::Stage::Standardize { means, deviations } => {
                     Stage::Standardize(Standardization::new(&aview1(&means), &aview1(&deviations))?)
                 }
+                v2::Stage::Features { layer, plain } => {
+                    Stage::Features(Features::new(layer, plain.into_live()?)?)
+                }
+                v2::Stage::Coefficients(_) => {
+                    return Err(Error::Malformed("a stage follows the coefficients".into()));
+                }
                 v2::Stage::Activation(activation) => Stage::Activation(activation),
                 v2::Stage::Dropout(rate) => Stage::Dropout(rate),
                 v2::Stage::BlockStart => Stage::BlockStart,
@@ -122,6 +138,6 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
             })
         };
         let stages: Vec<_> = stages.into_iter().map(live).collect::<Result<_>>()?;
-        Ok(Network { seed: self.seed, ..Network::from_stages(stages)? })
+        Network::assemble(stages, coefficients, self.seed)
     }
 }

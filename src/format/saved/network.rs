@@ -7,13 +7,14 @@ use ndarray::{Array1, Array2, ArrayView1};
 use super::header::FileKind;
 use super::reader::{Numbers, Reader, in_tensor};
 use super::writer::Writer;
+use crate::activation::Activation;
 use crate::check;
 use crate::engine::Stage;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::format::forms::Form;
 use crate::format::forms::v2::network::{Architecture, Outline, StageOutline};
-use crate::layer::{Layer, LayerNorm, Standardization};
+use crate::layer::{Features, Layer, LayerNorm, Standardization};
 use crate::network::Network;
 
 const NORM_TENSORS: [&str; 2] = ["weight", "bias"];
@@ -113,6 +114,10 @@ impl<'a> Writer<'a> {
                     );
                     StageOutline::Standardize
                 }
+                Stage::Features(features) => {
+                    self.parameters::<T>(&names.next(), &features.layer().parameters);
+                    StageOutline::Features { plain: features.plain() as u64 }
+                }
                 Stage::Activation(activation) => passed(StageOutline::Activation(activation)),
                 Stage::Dropout(rate) => passed(StageOutline::Dropout(rate)),
                 Stage::BlockStart => passed(StageOutline::BlockStart),
@@ -122,6 +127,7 @@ impl<'a> Writer<'a> {
         Architecture {
             stages: (stages.len() > layers.len()).then_some(stages),
             layers,
+            coefficients: network.coefficients().iter().map(|value| value.wide()).collect(),
             seed: network.seed,
         }
     }
@@ -176,13 +182,18 @@ impl Reader {
                     let [means, deviations] = self.lists(&names.next(), SCALING_TENSORS)?;
                     Stage::Standardize(Standardization::new(&means, &deviations)?)
                 }
+                StageOutline::Features { plain } => {
+                    let parameters = self.parameters(&names.next(), Numbers::Finite)?;
+                    let layer = Layer::plain(parameters, Activation::Linear);
+                    Stage::Features(Features::new(layer, plain.into_live()?)?)
+                }
                 StageOutline::Activation(activation) => passed(Stage::Activation(activation)),
                 StageOutline::Dropout(rate) => passed(Stage::Dropout(rate)),
                 StageOutline::BlockStart => passed(Stage::BlockStart),
                 StageOutline::BlockEnd => passed(Stage::BlockEnd),
             });
         }
-        Ok(Network { seed: plan.seed, ..Network::from_stages(stages)? })
+        Network::assemble(stages, plan.coefficients.into_iter().map(T::of).collect(), plan.seed)
     }
 
     fn layer<T: Float>(

@@ -32,7 +32,7 @@ fn stages<T: Real>(
     draw: &mut Draw,
 ) -> NetworkBuilder<T> {
     for _ in 0..draw.0.random_range(1..4) {
-        net = match draw.0.random_range(0..if depth > 0 { 7 } else { 5 }) {
+        net = match draw.0.random_range(0..if depth > 0 { 9 } else { 7 }) {
             0 => net.layer_norm_with(0.1),
             1 => net.activation(activation::<T>(draw)),
             2 => net.standardize(&draw.list(width), &(draw.list::<T>(width) + T::narrow(2.))),
@@ -40,6 +40,8 @@ fn stages<T: Real>(
             4 => net
                 .layer(pick(draw, &WIDTHS), activation::<T>(draw))
                 .layer(width, activation::<T>(draw)),
+            5 => net.fourier_features(pick(draw, &WIDTHS), 0.02).layer(width, Tanh),
+            6 => net.periodic_features(&[(1, 9.)], 2).layer(width, Tanh),
             _ => net.residual(|block| stages(block, width, depth - 1, draw)),
         };
     }

@@ -54,6 +54,21 @@ fn fixtures() -> feedforward::Result<()> {
     };
     frozen.case("network of every stage", staged, outputs);
     frozen.file("stages", staged, (|net, at| net.save(at), |at| Network::load(at)), outputs);
+    let waves = || {
+        let periodic = Network::builder(3).periodic_features(&[(1, 2.)], 1);
+        periodic.layer(2, Activation::Tanh).coefficients(&[0.1, -3.]).seed(3).build()
+    };
+    let with_coefficients = |net: Network<f64>| {
+        assert_eq!(net.coefficients(), [0.1, -3.]);
+        outputs(net)
+    };
+    frozen.case("features and coefficients", waves, with_coefficients);
+    frozen.file(
+        "features",
+        waves,
+        (|net, at| net.save(at), |at| Network::load(at)),
+        with_coefficients,
+    );
     let seeded = || Network::<f32>::builder(3).layer(1, Activation::Tanh).seed(7).build();
     frozen.case("seeded network", seeded, |net| {
         assert_eq!(net.seed(), Some(7));

@@ -33,6 +33,12 @@ pub enum Stage<T: Float> {
     Dropout(f64),
     BlockStart,
     BlockEnd,
+    Features {
+        layer: Layer<T>,
+        plain: u64,
+    },
+    /// The network's unknown coefficients, which come last if it has any.
+    Coefficients(Vec<T>),
 }
 
 form! {
@@ -101,6 +107,8 @@ form! {
         /// Absent if there are only the layers.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         stages: Option<Vec<StageOutline>>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        coefficients: Vec<f64>,
         seed: Option<u64>,
     }
 }
@@ -115,6 +123,9 @@ pub enum StageOutline {
         epsilon: f64,
     },
     Standardize,
+    Features {
+        plain: u64,
+    },
     Activation(activation::Activation),
     Dropout(f64),
     BlockStart,

@@ -15,7 +15,7 @@ use crate::engine::Stage;
 use crate::error::Result;
 use crate::float::Float;
 use crate::format::bytes::Precision;
-use crate::layer::Layer;
+use crate::layer::{Features, Layer};
 use crate::network::Network;
 
 impl<T: Float> Network<T> {
@@ -69,6 +69,7 @@ impl<'a> Graph<'a> {
                     let centred = self.with_list("Sub", &x, &name("mean"), &means.to_vec());
                     self.with_list("Div", &centred, &name("deviation"), &deviations.to_vec())
                 }
+                Stage::Features(features) => self.features(&name("features"), features, &x),
                 Stage::Activation(activation) => self.activation::<T>(activation, &x),
                 Stage::Dropout(_) => x,
                 Stage::BlockStart => {
@@ -89,6 +90,21 @@ impl<'a> Graph<'a> {
         }
 
         self.activation::<T>(layer.activation, &s)
+    }
+
+    fn features<T: Float>(&mut self, name: &str, features: &'a Features<T>, x: &str) -> String {
+        let sums = self.layer(name, features.layer(), x);
+        let sines = self.node("Sin", &[&sums]);
+        if features.plain() == 0 {
+            return sines;
+        }
+        let [plain, waves] = [(sums, true), (sines, false)].map(|(values, is_plain)| {
+            let keeps = |unit| T::of(f64::from((unit < features.plain()) == is_plain));
+            let mask: Vec<_> = (0..features.layer().outputs()).map(keeps).collect();
+            let part = if is_plain { "plain" } else { "waves" };
+            self.with_list("Mul", &values, &format!("{name}.{part}"), &mask)
+        });
+        self.node("Add", &[plain, waves])
     }
 
     fn activation<T: Float>(&mut self, activation: Activation, s: &str) -> String {

@@ -52,7 +52,7 @@ pub fn network<'m, T: Float>(
     folder.finish().map_err(|error| at("the last layer", error))
 }
 
-struct Folder<'a, 'm, T> {
+struct Folder<'a, 'm, T: Float> {
     store: &'a mut Store<'m>,
     stages: Vec<OwnedStage<T>>,
     /// Whether `stages` has a dense layer yet, and whether the graph has any to give.

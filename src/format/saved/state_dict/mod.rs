@@ -9,10 +9,11 @@ use ndarray::Array1;
 
 use self::modules::{Kind, left_over};
 use super::reader::{Numbers, Reader, in_tensor};
+use crate::activation::Activation;
 use crate::engine::{OwnedStage, Stage};
 use crate::error::{Error, Result, in_file};
 use crate::float::Float;
-use crate::layer::{LayerNorm, Standardization};
+use crate::layer::{Features, Layer, LayerNorm, Standardization};
 use crate::network::Network;
 
 /// A PyTorch state dict, saved with `safetensors.torch.save_file(model.state_dict(), path)`, to load
@@ -136,6 +137,10 @@ impl StateDict {
             Stage::Dense(layer) => {
                 layer.parameters = reader.linear(module)?;
                 layer.enforce_mask();
+            }
+            Stage::Features(features) => {
+                let layer = Layer::plain(reader.linear(module)?, Activation::Linear);
+                *features = Features::new(layer, features.plain())?;
             }
             Stage::LayerNorm(norm) => {
                 let (gains, biases) =

@@ -26,6 +26,10 @@ impl Kind {
             Stage::Dense(layer) => {
                 Some(Self::Linear { inputs: layer.inputs(), outputs: layer.outputs() })
             }
+            Stage::Features(features) => {
+                let layer = features.layer();
+                Some(Self::Linear { inputs: layer.inputs(), outputs: layer.outputs() })
+            }
             Stage::LayerNorm(norm) => Some(Self::Norm { units: norm.units() }),
             Stage::Standardize(scaling) => Some(Self::Scaling { units: scaling.units() }),
             Stage::Activation(_) | Stage::Dropout(_) | Stage::BlockStart | Stage::BlockEnd => None,
