@@ -39,3 +39,6 @@ if __name__ == "__main__":
     scaled += [layers.Permute((2, 1)), layers.Reshape((6,)), layers.Dense(4, "relu")]
     scaled += [layers.BatchNormalization(), layers.Dropout(0.5), layers.Dense(1, "sigmoid")]
     export(folder / "scaled.onnx", scaled, 18)
+    normed = [layers.Flatten(), layers.Dense(4), layers.LayerNormalization(), layers.Dense(4)]
+    normed += [layers.LayerNormalization(center=False, scale=False), layers.Dense(2)]
+    export(folder / "normed.onnx", normed, 15)

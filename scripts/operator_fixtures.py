@@ -76,6 +76,15 @@ ACCEPTED = {
     "whole_image": ("N,2,2,3", "y = Conv<strides=[2,2]>(x, w4x2x2x3)", 13),
     "gemm_vector": ("3", "y = Gemm<transA=1>(x, w3x4, w4)", 29),
     "written_log_softmax": ("N,3", "t = ReduceLogSumExp<axes=[1]>(x) y = Sub(x, t)", 13),
+    "weighted_skip": ("N,3", "a = Mul(x, w3) t = MatMul(x, w3x3) y = Add(t, a)", 13),
+    "far_skip": ("N,3", "a = Add(x, k2020) t = Mul(x, k1000) u = Sin(t) v = Add(a, u) "
+                 "y = Sub(v, k1900)", 13),
+    "factored_norm": ("N,3", "m = ReduceMean<axes=[1]>(x) c = Sub(x, m) q = Mul(c, c) "
+                      "v = ReduceMean<axes=[1]>(q) e = Add(v, k0_001) s = Sqrt(e) "
+                      "r = Reciprocal(s) g = Mul(r, w3) a = Mul(x, g) b = Mul(m, g) "
+                      "d = Sub(p3, b) y = Add(a, d)", 13),
+    "gelu_of_relu": ("N,3", "r = Relu(x) a = Pow(r, k3) b = Mul(a, k0_044715) c = Add(r, b) "
+                     "d = Mul(c, k0_7978846) e = Tanh(d) f = Add(e, k1) y = Mul(r, f)", 13),
 }  # fmt: skip
 
 REFUSED = {
@@ -91,6 +100,10 @@ REFUSED = {
     "bare_cube": ("N,3", "y = Pow(x, k3)", 13, "(Pow)"),
     "mean_of_batch": ("N,3", "t = ReduceMean<axes=[0]>(x) y = Sub(x, t)", 13, "(ReduceMean)"),
     "repeated": ("N,1", "y = Expand(x, i1_3)", 13, "repeats values"),
+    "one_class": ("N,1", "t = ReduceLogSumExp<axes=[1]>(x) y = Sub(x, t)", 13, "(Sub)"),
+    "limit_by_unit": ("N,3", "y = Min(x, w3)", 13, "not one number"),
+    "negated_batch": ("N,3", "s = Shape<end=1>(x) t = Neg(s) f = Cast<to=1>(t) y = Div(x, f)", 15,
+                      "size of the batch"),
     "cycle": ("N,3", "a = Add(x, y) y = Relu(a)", 13, "cycle"),
     "bare_erf": ("N,3", "y = Erf(x)", 13, "(Erf)"),
     "bare_sign": ("N,3", "y = Sign(x)", 13, "(Sign)"),
@@ -119,7 +132,7 @@ REFUSED = {
         13,
         "far larger",
     ),
-}
+}  # fmt: skip
 
 
 def constant(name: str) -> Any:

@@ -43,6 +43,13 @@ STEPS = [
     "d = Mul(c, [k0_7978846|k0_8]) e = Tanh(d) f = [Add|Sub](k1, e) g = Mul(x, k0_5) y = Mul(g, f)",
     "a = ReduceMean(x, [in1|i0]) b = Sub([x|z], a) c = [Mul(b, b)|Pow(b, k2)|Mul(x, x)] "
     "d = ReduceMean(c, i1) e = [Add|Mul](d, k0_01) f = Sqrt(e) y = [Div|Mul]([b|x], f)",
+    "a = ReduceMean(x, i1) b = Sub(x, a) c = Mul(b, b) d = ReduceMean(c, i1) e = Add(d, k0_01) "
+    "f = Sqrt(e) g = Div([w{n}|k1], f) h = Mul([x|z|b], g) j = Mul([a|d], [g|f]) "
+    "k = [Sub|Add](p{n}, j) y = Add(h, k)",
+    "a = ReduceMean(x, i1) b = Sub(x, a) c = [Mul(b, b)|Mul(x, x)] d = ReduceMean(c, i1) "
+    "e = ReduceMean([b|x], i1) f = Mul(e, [e|a]) g = [Sub|Add](d, f) h = Max(g, [k0|k1]) "
+    "j = Add(h, k0_01) k = Sqrt(j) y = Div(b, k)",
+    "a = [Add|Mul](z, [k20|w{n}]) y = Sub(x, a)",
     "a = ReduceLogSumExp([x|z], i1) y = [Sub(x, a)|Sub(a, x)]",
     "a = Concat<axis=1>(x, z) b = MatMul(a, w{twice}x{m}) y = Identity(b)",
     "a = Mul(x, w{n}) b = Tanh(a) c = [Tanh|Relu](z) d = Concat<axis=1>(b, c) "
@@ -74,7 +81,7 @@ def graph() -> str:
         (x, n), step = values[-1], random.choice(STEPS)
         m = random.randint(2, 4) if "{m}" in step else n
         z = random.choice([name for name, width in values if width == n][-4:])
-        names = {"x": x, "z": z} | {letter: f"{letter}_{index}" for letter in "abcdefgy"}
+        names = {"x": x, "z": z} | {letter: f"{letter}_{index}" for letter in "abcdefghjky"}
         text = drawn(step.format(n=n, m=m, twice=2 * n))
         nodes.append("".join(names.get(word, word) for word in re.split(r"(\W)", text)))
         values.append((names["y"], m))

@@ -1,155 +1,132 @@
-//! Arithmetic on each value, mostly with constants.
+//! Arithmetic on each value, and the norms that are made of it.
 
-use ndarray::{ArcArray, Array1, ArrayRefD, IxDyn, Zip, arr0};
-
-use super::chain::{Piece, Step};
-use super::constants::Constant;
-use super::interpreter::{Interpreter, Value};
-use super::node::Node;
-use super::signal::Signal;
-use super::{shapes, unsupported};
-use crate::activation::Activation;
+use super::chain::{MULTIPLY, Step};
+use super::interpreter::Interpreter;
+use super::row::{Row, Term};
+use super::tensor::{Tensor, position};
+use super::unsupported;
 use crate::check;
 use crate::error::Result;
 
-pub type Floats = ArcArray<f64, IxDyn>;
-
-pub fn scalar(value: f64) -> Floats {
-    arr0(value).into_dyn().into_shared()
-}
-
-/// A constant's value for each of a sample's. The signal gains any axes that only the constant has.
-fn per_unit(x: &mut Signal, values: &ArrayRefD<f64>) -> Result<Array1<f64>> {
-    while x.shape.len() < values.ndim() {
-        x.shape.insert(0, 1);
-        x.batch = x.batch.map(|axis| axis + 1);
-    }
-    let (found, wanted) = (values.shape(), x.sample_shape());
-    let misfit = || unsupported(format!("found a constant of shape {found:?}, wanted {wanted:?}"));
-    Ok(values.broadcast(&*wanted).ok_or_else(misfit)?.iter().copied().collect())
-}
-
-/// The one number that all the `values` are, if there is one.
-pub fn shared(values: &ArrayRefD<f64>) -> Option<f64> {
-    values.first().copied().filter(|first| values.iter().all(|value| value == first))
-}
-
-impl<'m> Interpreter<'m> {
-    pub fn floats(&mut self, node: Node, index: usize) -> Result<Floats> {
-        self.constant(node, index)?.into_floats()
-    }
-
-    pub fn floats_or_zero(&mut self, node: Node, index: usize) -> Result<Floats> {
-        node.input(index).map_or(Ok(scalar(0.)), |_| self.floats(node, index))
-    }
-
-    /// factors ⊙ x + offsets, with both broadcast to the signal's shape.
-    pub fn scale(
-        &mut self,
-        node: Node<'m>,
-        mut x: Signal,
-        factors: &ArrayRefD<f64>,
-        offsets: &ArrayRefD<f64>,
-    ) -> Result<Signal> {
-        let (factors, offsets) = (per_unit(&mut x, factors)?, per_unit(&mut x, offsets)?);
-        for values in [&factors, &offsets] {
-            check::finite_list("constant", values, values.len())?;
-        }
-        self.then(node, x, Step::Scale { factors, offsets })
-    }
-
-    pub fn times(&mut self, node: Node<'m>, x: Signal, factor: f64) -> Result<Signal> {
-        if factor == 1. { Ok(x) } else { self.scale(node, x, &scalar(factor), &scalar(0.)) }
-    }
-
+impl Interpreter<'_, '_> {
     /// Add, Sum, Sub, Mul, Div, Pow, Min and Max.
-    pub fn binary(&mut self, node: Node<'m>) -> Result<Value<'m>> {
-        let (operator, first) = (node.operator(), self.is_constant(node, 0));
-        match (first, self.is_constant(node, 1)) {
-            (true, true) => return self.of_constants(node).map(Value::Constant),
-            (false, false) => {
-                let (a, b) = (self.signal(node, 0)?, self.signal(node, 1)?);
-                return self.of_signals(node, a, b).map(Value::Signal);
-            }
-            _ => {}
+    pub fn binary(&mut self) -> Result<Tensor> {
+        check::count("inputs", self.node.proto.input.len(), 2)?;
+        let (operator, first, second) = (self.node.operator(), self.tensor(0)?, self.tensor(1)?);
+        let [a, b] = &self.broadcast([&first, &second])?;
+        if a.row.is_constant() && b.row.is_constant() {
+            let apply: fn(f64, f64) -> f64 = match operator {
+                "Sub" => |a, b| a - b,
+                "Mul" => |a, b| a * b,
+                "Div" if a.is_float => |a, b| a / b,
+                "Div" => |a, b| (a / b).trunc(),
+                "Pow" => f64::powf,
+                "Min" => f64::min,
+                "Max" => f64::max,
+                _ => |a, b| a + b,
+            };
+            let values = a.row.pairs(&b.row).map(|(a, b)| apply(a.offset, b.offset));
+            return Ok(a.with(Row::constant(values)));
         }
-        let (mut x, constant) =
-            (self.signal(node, first.into())?, self.constant(node, (!first).into())?);
-        // Only an exponent may be an integer.
-        let constant = if operator == "Pow" { constant.values } else { constant.into_floats()? };
-        let (factors, offsets) = match (operator, first) {
-            ("Sub", false) => (scalar(1.), -constant),
-            ("Sub", true) => (scalar(-1.), constant),
-            ("Mul", _) => (constant, scalar(0.)),
-            ("Div", false) => (constant.mapv_into(f64::recip), scalar(0.)),
-            ("Div", true) => {
-                x = self.then(node, x, Step::Piece(Piece::Reciprocal))?;
-                (constant, scalar(0.))
+        match (operator, a.row.number(), b.row.number()) {
+            ("Pow", _, Some(2.)) => self.multiply(a, a),
+            ("Pow", _, Some(3.)) => {
+                self.multiply(a, a).and_then(|square| self.multiply(&square, a))
             }
-            ("Pow" | "Min" | "Max", _) => {
-                per_unit(&mut x, &constant)?;
-                let number = shared(&constant)
-                    .ok_or_else(|| unsupported("its constant differs between units"))?;
-                return match operator {
-                    "Min" => self.clamp(node, x, f64::MIN, number),
-                    "Max" => self.clamp(node, x, number, f64::MAX),
-                    _ if first => Err(unsupported("its exponent is not a constant")),
-                    _ => self.power(node, x, number),
-                }
-                .map(Value::Signal);
-            }
-            _ => (scalar(1.), constant),
-        };
-        self.scale(node, x, &factors, &offsets).map(Value::Signal)
+            ("Pow", ..) => self.apply(Step::Piece("Pow"), [a, b]),
+            _ if !(a.is_float && b.is_float) => Err(unsupported("it computes with integers")),
+            ("Min", _, Some(limit)) => self.clamp(a, f64::MIN, limit),
+            ("Min", Some(limit), _) => self.clamp(b, f64::MIN, limit),
+            ("Max", _, Some(limit)) => self.clamp(a, limit, f64::MAX),
+            ("Max", Some(limit), _) => self.clamp(b, limit, f64::MAX),
+            ("Min" | "Max", ..) => self.apply(Step::Piece("Limit"), [a, b]),
+            ("Sub", ..) => self.add(a, &b.scaled(-1., 0.)),
+            ("Mul", ..) => self.multiply(a, b),
+            ("Div", ..) => self.reciprocal(&second).and_then(|inverse| self.multiply(a, &inverse)),
+            _ => self.add(a, b),
+        }
     }
 
-    /// A square or a cube, as in a variance or in Gelu's approximation.
-    fn power(&mut self, node: Node<'m>, x: Signal, exponent: f64) -> Result<Signal> {
-        let square = if matches!(exponent, 2. | 3.) { self.product(node, &x, &x)? } else { None };
-        let power = match square {
-            Some(square) if exponent == 3. => self.product(node, &square, &x)?,
-            square => square,
-        };
-        power.map_or_else(|| self.then(node, x, Step::Piece(Piece::Power)), Ok)
+    pub fn add(&mut self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+        let [a, b] = &self.broadcast([a, b])?;
+        let (x, other) = if a.row.is_constant() { (b, a) } else { (a, b) };
+        if !(other.row.is_constant() || other.row.has_units_of(&x.row)) {
+            return self.apply(Step::Add, [a, b]);
+        }
+        x.combined(other, |x, other| Term {
+            factor: x.factor + other.factor,
+            ..x.scaled(1., other.offset)
+        })
     }
 
-    fn of_constants(&mut self, node: Node) -> Result<Constant> {
-        let (a, b) = (self.constant(node, 0)?, self.constant(node, 1)?);
-        a.check_fixed().and(b.check_fixed())?;
-        let (is_float, a, b) = (a.is_float, a.values, b.values);
-        let shape = shapes::broadcast(a.shape(), b.shape())?;
-        self.store.spend(&shape)?;
-        let [a, b] = [&a, &b].map(|values| values.broadcast(&*shape).expect("the shapes match"));
-        let apply: fn(&f64, &f64) -> f64 = match node.operator() {
-            "Sub" => |a, b| a - b,
-            "Mul" => |a, b| a * b,
-            "Div" if is_float => |a, b| a / b,
-            "Div" => |a, b| (a / b).trunc(),
-            "Pow" => |a, b| a.powf(*b),
-            "Min" => |a, b| a.min(*b),
-            "Max" => |a, b| a.max(*b),
-            _ => |a, b| a + b,
-        };
-        Ok(Constant { values: Zip::from(a).and(b).map_collect(apply).into_shared(), is_float })
+    pub fn multiply(&mut self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+        let [a, b] = &self.broadcast([a, b])?;
+        let (x, other) = if a.row.is_constant() { (b, a) } else { (a, b) };
+        if !other.row.is_constant() {
+            return self.apply(MULTIPLY, [a, b]);
+        }
+        x.combined(other, |x, constant| x.scaled(constant.offset, 0.))
     }
 
-    /// Neg, Sqrt, Reciprocal and Exp.
-    pub fn unary(&mut self, node: Node<'m>) -> Result<Value<'m>> {
-        let (apply, step): (fn(f64) -> f64, _) = match node.operator() {
-            "Sqrt" => (f64::sqrt, Some(Step::Piece(Piece::Root))),
-            "Reciprocal" => (f64::recip, Some(Step::Piece(Piece::Reciprocal))),
-            "Exp" => (f64::exp, Some(Step::Activate(Activation::Exp))),
-            _ => (|value| -value, None),
-        };
-        if self.is_constant(node, 0) {
-            let values = self.floats(node, 0)?.mapv_into(apply);
-            return Ok(Value::Constant(Constant { values, is_float: true }));
-        }
-        let x = self.signal(node, 0)?;
-        match step {
-            Some(step) => self.then(node, x, step),
-            None => self.times(node, x, -1.),
-        }
-        .map(Value::Signal)
+    pub fn reciprocal(&mut self, x: &Tensor) -> Result<Tensor> {
+        self.function(Step::Piece("Reciprocal"), f64::recip, x)
     }
+
+    /// A function that is computed at once for a constant, and is otherwise this `step`.
+    pub fn function(
+        &mut self,
+        step: Step,
+        of_constant: fn(f64) -> f64,
+        x: &Tensor,
+    ) -> Result<Tensor> {
+        if x.row.is_constant() { Ok(x.map(of_constant)) } else { self.apply(step, [x]) }
+    }
+
+    /// scale ⊙ (x − mean) / √(variance + ε) + bias, with one of each for every channel on axis 1.
+    pub fn batch_normalization(&mut self) -> Result<Tensor> {
+        let gives_statistics = self.node.proto.output.iter().skip(1).any(|name| !name.is_empty());
+        self.check_inference(gives_statistics || self.node.integer("training_mode", 0)? != 0)?;
+        let (x, epsilon) = (self.tensor(0)?, self.node.float("epsilon", 1e-5)?);
+        let mut input = |index| self.constant(index).map(|list| by_channel(list, &x));
+        let (scale, bias, mean, variance) = (input(1)?, input(2)?, input(3)?, input(4)?);
+        let centred = self.add(&x, &mean.scaled(-1., 0.))?;
+        let normal = self.multiply(&centred, &variance.map(|v| (v + epsilon).sqrt().recip()))?;
+        self.multiply(&normal, &scale).and_then(|scaled| self.add(&scaled, &bias))
+    }
+
+    /// (x − offset) ⊙ scale
+    pub fn scaler(&mut self) -> Result<Tensor> {
+        let (x, node) = (self.tensor(0)?, self.node);
+        let list = |values: &[f32]| Tensor::list(values.iter().map(|&value| value.into()), true);
+        let centred =
+            self.add(&x, &list(node.floats("offset")?.unwrap_or(&[0.])).scaled(-1., 0.))?;
+        self.multiply(&centred, &list(node.floats("scale")?.unwrap_or(&[1.])))
+    }
+
+    pub fn layer_normalization(&mut self) -> Result<Tensor> {
+        let (x, gains, biases) = (self.tensor(0)?, self.constant(1)?, self.constant_or(2, 0.)?);
+        let first = position(self.node.integer("axis", -1)?, x.shape.rank())?;
+        x.shape.check_spanned_by(|axis| axis >= first)?;
+        let normal = self.apply(Step::Normalize(self.node.float("epsilon", 1e-5)?), [&x])?;
+        self.multiply(&normal, &gains).and_then(|scaled| self.add(&scaled, &biases))
+    }
+
+    /// A `summary` of each sample's values in one number.
+    pub fn reduce(&mut self, summary: &'static str, x: Tensor) -> Result<Tensor> {
+        let Tensor { row, mut shape, is_float } = x;
+        let axes = self.axes("axes", 1, shape.rank())?.unwrap_or_default();
+        shape.check_spanned_by(|axis| axes.contains(&axis))?;
+        let keeps_axes = self.node.integer("keepdims", 1)? != 0;
+        for axis in (0..shape.rank()).rev().filter(|axis| axes.contains(axis)) {
+            shape.replace_axis(axis, if keeps_axes { &[1] } else { &[] });
+        }
+        Ok(Tensor { row: self.chain.push(Step::Piece(summary), vec![row], 1), shape, is_float })
+    }
+}
+
+/// `values`, with their first axis on axis 1 of `x`.
+pub fn by_channel(mut values: Tensor, x: &Tensor) -> Tensor {
+    let rank = x.shape.rank().saturating_sub(1).max(values.shape.rank());
+    values.shape.sizes.resize(rank, 1);
+    values
 }

@@ -1,210 +1,121 @@
-//! What the graph does to each sample, link by link.
-
-use ndarray::Array1;
+//! What the graph does to each sample that a [`Row`] cannot say, link by link.
 
 use super::node::Node;
-use super::weights::Weights;
+use super::row::{Row, Term};
+use super::store::{Matrix, Store};
+use super::unsupported;
 use crate::activation::Activation;
+use crate::error::Result;
 
-pub enum Step<'m> {
-    Input,
-    /// x ↦ W x
-    Dense(Weights<'m>),
-    /// x ↦ factors ⊙ x + offsets
-    Scale {
-        factors: Array1<f64>,
-        offsets: Array1<f64>,
-    },
-    /// x ↦ x at these indices
-    Pick(Vec<usize>),
-    Activate(Activation),
-    /// x ↦ (x − mean) / √(variance + ε)
-    Normalize {
-        epsilon: f64,
-    },
-    /// x ↦ x + the value of a link on the way to it
-    Skip {
-        from: usize,
-    },
-    /// A function that no stage has, but that exporters build activations and norms from. It is
-    /// refused only if it is still on the way to the output at the end.
-    Piece(Piece),
-}
-
-impl Step<'_> {
-    pub fn is_affine(&self) -> bool {
-        matches!(self, Self::Scale { .. } | Self::Pick(_))
-    }
-}
+pub const JOINS: &str =
+    "it joins two branches of the graph, and not as a residual block, a norm or an activation does";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Piece {
-    Erf,
-    /// −1, 0 or 1.
-    Signum,
-    /// x > 0
-    Positive,
-    /// x ≥ 0
-    NotNegative,
-    /// A [`Cubic`].
-    Power,
-    Root,
-    Reciprocal,
-    /// Of all of a sample's values.
-    Mean,
-    LogSumExp,
-    /// x − mean
-    Centred,
-    /// A value of which only the shape is known, for this reason.
-    Unknown(&'static str),
+pub enum Step {
+    /// The product with the chain's matrix of this index.
+    Dense(usize),
+    Activate(Activation),
+    /// (x − mean) / √(variance + ε), with this ε.
+    Normalize(f64),
+    /// On the way to the output, it ends a residual block.
+    Add,
+    /// Where such a block starts. It is no link, but is found on the way back from the output.
+    StartBlock,
+    /// An operator that no stage has, but that exporters build activations and norms from. It is
+    /// refused only if it is still on the way to the output at the end.
+    Piece(&'static str),
 }
 
-impl Piece {
-    pub fn refusal(self) -> &'static str {
-        match self {
-            Self::Unknown(reason) => reason,
-            Self::Reciprocal => "it divides by the network's values",
-            _ => "here it is no part of a known activation or norm",
-        }
-    }
-}
-
-/// Σ termsₖ · xᵏ, where x is the value of the link `of`.
-#[derive(Clone, Copy)]
-pub struct Cubic {
-    pub of: usize,
-    pub terms: [f64; 4],
-}
-
-impl Cubic {
-    pub const SQUARE: [f64; 4] = [0., 0., 1., 0.];
-}
-
-/// factor · x + offset, where x is the value of the link `of`.
-#[derive(Clone, Copy)]
-pub struct Line {
-    pub of: usize,
-    pub factor: f64,
-    pub offset: f64,
-}
-
-impl Line {
-    /// The ratio r, if this is r times `other`.
-    pub fn ratio_to(self, other: Self) -> Option<f64> {
-        let ratio = self.factor / other.factor;
-        (self.of == other.of && ratio.is_normal() && close(self.offset, ratio * other.offset))
-            .then_some(ratio)
-    }
-}
-
-/// Equal but for the rounding of constants to `f32`.
-pub fn close(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 2e-7 * a.abs().max(b.abs())
-}
-
-/// A factor that is 1 but for rounding, as √2 / √2 is, becomes exactly 1.
-pub fn snapped(factor: f64) -> f64 {
-    if factor.is_finite() && close(factor, 1.) { 1. } else { factor }
-}
+pub const MULTIPLY: Step = Step::Piece("Mul");
 
 pub struct Link<'m> {
-    /// The link that it is applied to.
-    pub parent: usize,
-    pub step: Step<'m>,
+    pub step: Step,
+    /// They are all of one length.
+    pub operands: Vec<Row>,
     /// How many values it gives for a sample.
     pub width: usize,
     /// The node that made it.
     pub node: Option<Node<'m>>,
-    /// Its value, in terms of the last link that did more than scale every value alike.
-    pub line: Line,
-    /// Its value, if it was made from powers of an earlier link.
-    pub cubic: Option<Cubic>,
 }
 
-/// A tree, as a value may be used twice. Link 0 is the input.
-pub struct Chain<'m>(pub Vec<Link<'m>>);
+/// Link 0 is the input, and each other one comes after the links of its operands.
+pub struct Chain<'m> {
+    pub links: Vec<Link<'m>>,
+    pub matrices: Vec<Matrix<'m>>,
+    /// The node that new links are put down to.
+    pub node: Option<Node<'m>>,
+}
 
-impl<'m> Chain<'m> {
+impl Chain<'_> {
     pub fn new(width: usize) -> Self {
-        let line = Line { of: 0, factor: 1., offset: 0. };
-        Self(vec![Link { parent: 0, step: Step::Input, width, node: None, line, cubic: None }])
+        let input = Link { step: Step::Piece("input"), operands: Vec::new(), width, node: None };
+        Self { links: vec![input], matrices: Vec::new(), node: None }
     }
 
-    pub fn push(
-        &mut self,
-        parent: usize,
-        step: Step<'m>,
-        width: usize,
-        node: Option<Node<'m>>,
-    ) -> usize {
-        let uniform = |list: &Array1<f64>| list.iter().all(|&value| value == list[0]);
-        let (link, before) = (self.0.len(), self.line(parent));
-        let line = match &step {
-            Step::Scale { factors, offsets } if uniform(factors) && uniform(offsets) => Line {
-                of: before.of,
-                factor: factors[0] * before.factor,
-                offset: factors[0] * before.offset + offsets[0],
-            },
-            _ => Line { of: link, factor: 1., offset: 0. },
-        };
-        self.0.push(Link { parent, step, width, node, line, cubic: None });
-        link
+    /// Adds a link, and returns its values.
+    pub fn push(&mut self, step: Step, operands: Vec<Row>, width: usize) -> Row {
+        self.links.push(Link { step, operands, width, node: self.node });
+        Row::whole(self.links.len() - 1, width)
     }
 
-    pub fn line(&self, link: usize) -> Line {
-        self.0[link].line
+    /// The values of a step on each value, as one stage if it completes a known pattern.
+    pub fn apply(&mut self, step: Step, operands: Vec<Row>) -> Row {
+        let width = operands[0].len();
+        let known = self.recognize(step, &operands);
+        known.unwrap_or_else(|| self.push(step, operands, width))
     }
 
-    /// Takes a link apart as factor · f(x) + offset: its line, the step f and the link x.
-    pub fn take_apart(&self, link: usize) -> (Line, &Step<'m>, usize) {
-        let line = self.line(link);
-        (line, &self.0[line.of].step, self.0[line.of].parent)
+    /// Takes `row` apart as factor · `step`(operands) + offset. A single value may be repeated.
+    pub fn take_apart(&self, row: &Row) -> Option<(f64, f64, Step, &[Row])> {
+        let (link, &first) = (&self.links[row.link], row.terms.first()?);
+        let is_summary = link.width == 1 && matches!(link.step, Step::Piece(_));
+        let in_order = (0..row.len()).map(|at| Term { unit: at % link.width, ..first });
+        ((is_summary || row.len() == link.width) && in_order.eq(row.terms.iter().copied()))
+            .then_some((first.factor, first.offset, link.step, &link.operands))
     }
 
-    /// The link x, if `link` is exactly `activation` of it.
-    pub fn argument_of(&self, activation: Activation, link: usize) -> Option<usize> {
-        match self.take_apart(link) {
-            (Line { factor: 1., offset: 0., .. }, &Step::Activate(found), x) => {
-                (found == activation).then_some(x)
+    /// The operands, if `row` is exactly `step` of them.
+    pub fn operands_of<const N: usize>(&self, step: Step, row: &Row) -> Option<&[Row; N]> {
+        let (1., 0., found, operands) = self.take_apart(row)? else { return None };
+        operands.try_into().ok().filter(|_| found == step)
+    }
+
+    /// Whether `last` is computed from the values that `first` scales.
+    pub fn leads_to(&self, first: &Row, last: &Row) -> bool {
+        let before = |row: &&Row| self.links[row.link].operands.iter().max_by_key(|row| row.link);
+        std::iter::successors(Some(last), before).any(|row| row.has_units_of(first))
+    }
+
+    /// `parts` one after another, as when a policy scales and clips each observation apart. Going
+    /// back from them, each activation must be one that all share, until they come from one link.
+    pub fn concatenate(&mut self, mut parts: Vec<Row>, store: &mut Store) -> Result<Row> {
+        let mut outer = Vec::new();
+        loop {
+            let link = parts.iter().find(|part| !part.is_constant()).map_or(0, |part| part.link);
+            for part in parts.iter_mut().filter(|part| part.link != link && part.is_constant()) {
+                *part = Row { link, ..Row::constant(part.offsets()) };
             }
-            _ => None,
-        }
-    }
-
-    /// The same for a piece.
-    pub fn inside(&self, piece: Piece, link: usize) -> Option<usize> {
-        match self.take_apart(link) {
-            (Line { factor: 1., offset: 0., .. }, &Step::Piece(found), x) => {
-                (found == piece).then_some(x)
+            let mut row = Row::new(link, parts.iter().flat_map(|part| &part.terms).copied());
+            if parts.iter().all(|part| part.link == link) {
+                for (step, Row { terms, .. }) in outer.into_iter().rev() {
+                    let link = self.push(step, vec![row], terms.len()).link;
+                    let in_order =
+                        terms.iter().enumerate().map(|(unit, &term)| Term { unit, ..term });
+                    row = Row::new(link, in_order);
+                }
+                return Ok(row);
             }
-            _ => None,
+            let step = self.links[link].step;
+            let is_elementwise = matches!(step, Step::Activate(shared) if !shared.is_softmax());
+            if !is_elementwise || parts.iter().any(|part| self.links[part.link].step != step) {
+                return Err(unsupported(JOINS));
+            }
+            store.spend(&[row.len()])?;
+            outer.push((step, row));
+            for part in &mut parts {
+                let inner = &self.links[part.link].operands[0];
+                *part = Row::new(inner.link, part.units().map(|unit| inner.terms[unit]));
+            }
         }
-    }
-
-    pub fn cubic(&self, link: usize) -> Option<Cubic> {
-        let Line { of, factor, offset } = self.line(link);
-        let mut cubic = self.0[of].cubic?;
-        cubic.terms = cubic.terms.map(|term| factor * term);
-        cubic.terms[0] += offset;
-        Some(cubic)
-    }
-
-    /// A link of which both are polynomials, and the terms of each.
-    pub fn in_one_value(&self, a: usize, b: usize) -> Option<(usize, [[f64; 4]; 2])> {
-        let forms = |link| {
-            let Line { of, factor, offset } = self.line(link);
-            [Cubic { of, terms: [offset, factor, 0., 0.] }].into_iter().chain(self.cubic(link))
-        };
-        forms(a).find_map(|a| forms(b).find(|b| a.of == b.of).map(|b| (a.of, [a.terms, b.terms])))
-    }
-
-    /// The links from `last` back to the input.
-    pub fn ancestors(&self, last: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(last), |&link| (link > 0).then(|| self.0[link].parent))
-    }
-
-    /// Whether `first` is on the way to `last`.
-    pub fn leads_to(&self, first: usize, last: usize) -> bool {
-        self.ancestors(last).find(|&link| link <= first) == Some(first)
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::constants::check_rank;
 use super::node::Node;
-use super::signal::{OPEN_BATCH, Signal};
+use super::tensor::{OPEN_BATCH, Shape, check_rank};
 use super::{at, malformed, unsupported};
 use crate::error::Result;
 use crate::format::onnx::proto::{Graph, ValueInfo};
@@ -12,15 +11,14 @@ use crate::format::onnx::proto::{Graph, ValueInfo};
 /// The ways to read an input's shape, the likeliest first.
 ///
 /// A fixed `[4, 3]` is most likely 4 samples, but may be 3 samples in columns, or a single one.
-pub fn readings(input: &ValueInfo) -> Result<Vec<Signal>> {
+pub fn readings(input: &ValueInfo) -> Result<Vec<Shape>> {
     let refuse = |error| at(format_args!("input {:?}", input.name), error);
     let dimensions = (|| Some(&input.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?.dim))();
     let dimensions = dimensions.ok_or_else(|| refuse(unsupported("it has no shape")))?;
     check_rank(dimensions.len()).map_err(refuse)?;
     let sizes = dimensions.iter().map(|dimension| dimension.dim_value.filter(|&size| size > 0));
-    let shape: Vec<_> =
-        sizes.clone().map(|size| size.map_or(OPEN_BATCH, |size| size as u64)).collect();
-    if let Some(size) = sizes.flatten().find(|&size| size as u64 >= OPEN_BATCH) {
+    let shape: Vec<_> = sizes.clone().map(|size| size.unwrap_or(OPEN_BATCH)).collect();
+    if let Some(size) = sizes.flatten().find(|&size| size >= OPEN_BATCH) {
         return Err(refuse(unsupported(format!("a size of {size} is too large"))));
     }
 
@@ -32,8 +30,7 @@ pub fn readings(input: &ValueInfo) -> Result<Vec<Signal>> {
         ([], _) => vec![None],
         _ => return Err(refuse(unsupported("only one of its sizes, the batch's, may be open"))),
     };
-    let reading = |batch| Signal { link: 0, shape: shape.clone(), batch };
-    Ok(batches.into_iter().map(reading).collect())
+    Ok(batches.into_iter().map(|batch| Shape { sizes: shape.clone(), batch }).collect())
 }
 
 /// The inputs and the nodes that `outputs` depend on. The nodes are checked, and each comes after

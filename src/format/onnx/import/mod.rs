@@ -1,41 +1,35 @@
 //! Reading a dense network from an ONNX graph.
 //!
-//! The graph is parsed without its weights (`outline.rs`) and run symbolically (`interpreter.rs`).
-//! Constants and shapes are computed outright, while each operation on the input adds a link to a
-//! chain (`chain.rs`). The chain that reaches the output is then turned into stages (`fold.rs`).
-//! Whatever fits neither is refused, naming its node.
+//! The graph is parsed without its weights (`outline.rs`), and its nodes are run on symbolic values
+//! (`interpreter.rs`). Scaling and rearranging only change a value's terms (`row.rs`). Any other
+//! operator adds a link to a chain (`chain.rs`), in which activations and norms of several nodes are
+//! recognised (`patterns.rs`). The links on the way to the output (`path.rs`) then become stages
+//! (`stages.rs`). Whatever does not fit is refused, naming its node.
 
 mod activations;
-mod affine;
 mod arithmetic;
-mod branches;
 mod chain;
-mod constants;
-mod files;
-mod fold;
 mod graph;
 mod interpreter;
 mod node;
-mod norms;
 mod outline;
-mod pieces;
+mod path;
+mod patterns;
 mod products;
-mod scaling;
+mod row;
 mod shapes;
-mod signal;
 mod slices;
-mod weights;
+mod stages;
+mod store;
+mod tensor;
 
 use std::io::{BufReader, Cursor};
 use std::path::Path;
 
-use self::constants::Store;
-use self::files::{Files, Input};
-use self::interpreter::Interpreter;
+use self::store::{Input, Store};
 use crate::error::{Error, Result, in_file};
 use crate::float::Float;
 use crate::format::bytes;
-use crate::format::onnx::proto::Graph;
 use crate::network::Network;
 
 /// The versions whose specifications this reader follows, up to ONNX 1.24.
@@ -124,51 +118,44 @@ fn import<T: Float>(
         let (inputs, nodes) = graph::needed(graph, outputs)?;
         let readings =
             inputs.iter().map(|input| graph::readings(input)).collect::<Result<Vec<_>>>()?;
-        let mut refusal = None;
-        for reading in 0..readings.iter().map(Vec::len).max().unwrap_or(0) {
-            let signals = readings.iter().map(|ways| ways[reading.min(ways.len() - 1)].clone());
-            let inputs = inputs.iter().map(|input| &*input.name).zip(signals).collect();
-            let store = Store::new(Files::new(file, len, folder));
-            match Interpreter::new(graph, opset, store, inputs)
-                .and_then(|it| it.run(&nodes, outputs))
-            {
-                Ok(network) => return Ok(network),
-                Err(error) => refusal = refusal.or(Some(error)),
-            }
-        }
-        Err(refusal.expect("there is an input, and it has a reading"))
+        let mut attempt = |reading: usize| {
+            let shapes = readings.iter().map(|ways| ways[reading.min(ways.len() - 1)].clone());
+            let inputs = inputs.iter().map(|input| &*input.name).zip(shapes).collect();
+            let store = &mut Store::new(file, len, folder);
+            let (chain, row) = interpreter::run(graph, opset, inputs, &nodes, outputs, store)?;
+            stages::network(&chain, row, store)
+        };
+        // If no reading works, the likeliest one's refusal is the one to show.
+        let others = 1..readings.iter().map(Vec::len).max().unwrap_or(0);
+        attempt(0).or_else(|error| others.map(attempt).find_map(Result::ok).ok_or(error))
     };
     let names: Vec<_> = graph.output.iter().map(|output| &*output.name).collect();
     let listed = &names[..names.len().min(MOST_LISTED)];
-    match output {
-        Some(name) if names.contains(&name) || has_value(graph, name) => read(&[name]),
-        Some(name) => {
-            Err(Error::setting("output", format!("{name:?}"), format!("one of {listed:?}")))
+    if let Some(name) = output {
+        let mut values = graph.node.iter().flat_map(|node| &node.output);
+        if !(names.contains(&name) || values.any(|value| value == name)) {
+            return Err(Error::setting(
+                "output",
+                format!("{name:?}"),
+                format!("one of {listed:?}"),
+            ));
         }
-        None if names.len() < 2 => read(&names),
-        // A classifier's labels and probabilities count as one. Otherwise, advise only what works.
-        None => read(&names).map_err(|_| {
-            let results = listed.iter().map(|&name| (name, read(&[name]).err()));
-            let (readable, refused): (Vec<_>, Vec<_>) =
-                results.partition(|(_, error)| error.is_none());
-            let outputs = format!("it has {} outputs, {listed:?}", names.len());
-            match refused.into_iter().next() {
-                Some((name, Some(error))) if readable.is_empty() => {
-                    at(format_args!("{outputs}, and none can be read; for {name:?}"), error)
-                }
-                _ => {
-                    let call =
-                        if folder.is_some() { "load_onnx_output" } else { "from_onnx_output" };
-                    let readable = Vec::from_iter(readable.into_iter().map(|(name, _)| name));
-                    unsupported(format!("{outputs}: call {call} with one of {readable:?}"))
-                }
-            }
-        }),
+        return read(&[name]);
     }
-}
-
-fn has_value(graph: &Graph, name: &str) -> bool {
-    graph.node.iter().flat_map(|node| &node.output).any(|output| output == name)
+    // A classifier's labels and probabilities count as one output.
+    match (names.len() <= MOST_LISTED).then(|| read(&names)) {
+        Some(result) if result.is_ok() || names.len() < 2 => return result,
+        _ => {}
+    }
+    // Only what works is advised.
+    let readable = Vec::from_iter(listed.iter().filter(|name| read(&[name]).is_ok()));
+    let (outputs, first) = (format!("it has {} outputs, {listed:?}", names.len()), names[0]);
+    if readable.is_empty() {
+        let place = format!("{outputs}, and none can be read; for {first:?}");
+        return read(&[first]).map_err(|error| at(place, error));
+    }
+    let call = if folder.is_some() { "load_onnx_output" } else { "from_onnx_output" };
+    Err(unsupported(format!("{outputs}: call {call} with one of {readable:?}")))
 }
 
 fn malformed(problem: impl Into<String>) -> Error {

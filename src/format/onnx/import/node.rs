@@ -16,55 +16,39 @@ pub fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
-/// The most inputs of a standard operator that we read, and the attributes that we know it to have.
-fn standard(operator: &str) -> Option<(usize, &'static [&'static str])> {
+/// The operators that we read, and the attributes that we know each to have.
+fn known_attributes(operator: &str) -> Option<&'static [&'static str]> {
     Some(match operator {
-        "Identity" | "Neg" | "Sqrt" | "Reciprocal" | "Log" | "Erf" | "Sign" | "Sigmoid"
-        | "Tanh" | "Relu" | "Softplus" | "Sin" | "Exp" | "Mish" => (1, &[]),
-        // It is not in the standard, but tf2onnx writes it for Keras's gelu.
-        "Erfc" => (1, &[]),
-        "LeakyRelu" | "Elu" | "Celu" | "Swish" => (1, &["alpha"]),
-        "Selu" => (1, &["alpha", "gamma"]),
-        "HardSigmoid" => (1, &["alpha", "beta"]),
-        "Clip" => (3, &["min", "max"]),
-        "Gelu" => (1, &["approximate"]),
-        "Softmax" | "LogSoftmax" | "Flatten" => (1, &["axis"]),
-        "MatMul" | "PRelu" | "Sum" | "Pow" | "Min" | "Max" | "Expand" | "Greater"
-        | "GreaterOrEqual" => (2, &[]),
-        "Add" | "Sub" | "Mul" | "Div" => (2, &["broadcast"]),
-        "Gemm" => (3, &["alpha", "beta", "transA", "transB", "broadcast"]),
-        "Conv" => (3, &["auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"]),
-        "LayerNormalization" => (3, &["axis", "epsilon", "stash_type"]),
-        "ReduceMean" | "ReduceLogSumExp" => (2, &["axes", "keepdims", "noop_with_empty_axes"]),
-        "ConstantOfShape" => (1, &["value"]),
-        "Split" => (2, &["axis", "split", "num_outputs"]),
-        "Where" => (3, &[]),
-        "BatchNormalization" => {
-            (5, &["epsilon", "momentum", "spatial", "is_test", "training_mode"])
-        }
-        "Dropout" => (3, &["ratio", "seed", "is_test"]),
-        "Constant" => (0, &["value", "value_float", "value_floats", "value_int", "value_ints"]),
-        "Cast" => (1, &["to", "saturate", "round_mode"]),
-        "CastLike" => (2, &["saturate", "round_mode"]),
-        "Reshape" => (2, &["allowzero"]),
-        "Squeeze" | "Unsqueeze" => (2, &["axes"]),
-        "Transpose" => (1, &["perm"]),
-        "Shape" => (1, &["start", "end"]),
-        "Gather" => (2, &["axis"]),
-        "Slice" => (5, &["starts", "ends", "axes"]),
-        "Concat" => (usize::MAX, &["axis"]),
-        "ArgMax" => (1, &["axis", "keepdims", "select_last_index"]),
-        _ => return None,
-    })
-}
-
-/// The same for the domain `ai.onnx.ml`.
-fn classical(operator: &str) -> Option<(usize, &'static [&'static str])> {
-    Some(match operator {
-        "Scaler" => (1, &["offset", "scale"]),
-        "Binarizer" => (1, &["threshold"]),
-        "ZipMap" => (1, &["classlabels_int64s", "classlabels_strings"]),
-        "ArrayFeatureExtractor" => (2, &[]),
+        "Relu" | "Sigmoid" | "Tanh" | "Softplus" | "Sin" | "Exp" | "Mish" | "PRelu" => &[],
+        "MatMul" | "Sum" | "Pow" | "Min" | "Max" | "Neg" | "Sqrt" | "Reciprocal" => &[],
+        "Log" | "Erf" | "Erfc" | "Sign" | "Greater" | "GreaterOrEqual" | "Where" => &[],
+        "Identity" | "Expand" | "ArrayFeatureExtractor" => &[],
+        "LeakyRelu" | "Elu" | "Celu" | "Swish" => &["alpha"],
+        "Selu" => &["alpha", "gamma"],
+        "HardSigmoid" => &["alpha", "beta"],
+        "Clip" => &["min", "max"],
+        "Gelu" => &["approximate"],
+        "Softmax" | "LogSoftmax" | "Flatten" | "Gather" | "Concat" => &["axis"],
+        "Add" | "Sub" | "Mul" | "Div" => &["broadcast"],
+        "Gemm" => &["alpha", "beta", "transA", "transB", "broadcast"],
+        "Conv" => &["auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"],
+        "LayerNormalization" => &["axis", "epsilon", "stash_type"],
+        "BatchNormalization" => &["epsilon", "momentum", "spatial", "is_test", "training_mode"],
+        "ReduceMean" | "ReduceLogSumExp" => &["axes", "keepdims", "noop_with_empty_axes"],
+        "Dropout" => &["ratio", "seed", "is_test"],
+        "Constant" => &["value", "value_float", "value_floats", "value_int", "value_ints"],
+        "ConstantOfShape" => &["value"],
+        "Cast" | "CastLike" => &["to", "saturate", "round_mode"],
+        "Reshape" => &["allowzero"],
+        "Squeeze" | "Unsqueeze" => &["axes"],
+        "Transpose" => &["perm"],
+        "Shape" => &["start", "end"],
+        "Slice" => &["starts", "ends", "axes"],
+        "Split" => &["axis", "split", "num_outputs"],
+        "ArgMax" => &["axis", "keepdims", "select_last_index"],
+        "Scaler" => &["offset", "scale"],
+        "Binarizer" => &["threshold"],
+        "ZipMap" => &["classlabels_int64s", "classlabels_strings"],
         _ => return None,
     })
 }
@@ -74,25 +58,18 @@ impl<'m> Node<'m> {
         &self.proto.op_type
     }
 
-    /// Refuses an operator, an attribute or an input whose meaning we would otherwise ignore.
+    /// Refuses an operator or an attribute whose meaning we would otherwise ignore.
     pub fn check(self) -> Result<()> {
-        let known = match self.proto.domain.as_str() {
-            "ai.onnx.ml" => classical(self.operator()),
-            domain if is_standard(domain) => standard(self.operator()),
-            domain => return Err(unsupported(format!("the domain {domain:?} is not supported"))),
-        };
-        let (most, attributes) =
-            known.ok_or_else(|| unsupported("a dense network has no such operator"))?;
-        if self.proto.input.len() > most {
-            let found = self.proto.input.len();
-            return Err(unsupported(format!("found {found} inputs, wanted at most {most}")));
+        let domain = &self.proto.domain;
+        if !is_standard(domain) && domain != "ai.onnx.ml" {
+            return Err(unsupported(format!("the domain {domain:?} is not supported")));
         }
-        match self.proto.attribute.iter().find(|found| !attributes.contains(&&*found.name)) {
-            Some(Attribute { name, .. }) => {
-                Err(unsupported(format!("the attribute {name:?} is not supported")))
-            }
-            None => Ok(()),
-        }
+        let known = known_attributes(self.operator());
+        let known = known.ok_or_else(|| unsupported("a dense network has no such operator"))?;
+        let unknown = self.proto.attribute.iter().find(|found| !known.contains(&&*found.name));
+        unknown.map_or(Ok(()), |Attribute { name, .. }| {
+            Err(unsupported(format!("the attribute {name:?} is not supported")))
+        })
     }
 
     /// The name of an input, unless it is left out.
@@ -100,7 +77,7 @@ impl<'m> Node<'m> {
         self.proto.input.get(index).map(String::as_str).filter(|name| !name.is_empty())
     }
 
-    pub fn attribute(self, name: &str, wanted: i32) -> Result<Option<&'m Attribute>> {
+    fn attribute(self, name: &str, wanted: i32) -> Result<Option<&'m Attribute>> {
         match self.proto.attribute.iter().find(|attribute| attribute.name == name) {
             Some(found) if found.r#type != wanted => {
                 Err(malformed(format!("the attribute {name:?} is of the wrong type")))

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use prost::Message;
 use prost::encoding::{WireType, encode_varint};
 
-use super::files::Input;
+use super::store::Input;
 use super::{malformed, unsupported};
 use crate::error::{Error, Result};
 use crate::format::onnx::proto::{Model, Span, tag};
@@ -18,9 +18,8 @@ use crate::format::onnx::proto::{Model, Span, tag};
 const MOST_PARTS: usize = 100_000;
 
 pub fn parse(file: &mut dyn Input, len: u64) -> Result<Model> {
-    let mut outline = Outline { file, position: 0, bytes: Vec::new(), parts: 0 };
-    outline.copy_fields(Part::Model, len)?;
-    Model::decode(&*outline.bytes).map_err(damaged)
+    let copy = Outline { file, position: 0, parts: 0 }.copy(Part::Model, len)?;
+    Model::decode(&*copy).map_err(damaged)
 }
 
 fn damaged(problem: impl Display) -> Error {
@@ -67,70 +66,51 @@ impl Part {
 struct Outline<'a> {
     file: &'a mut dyn Input,
     position: u64,
-    /// The copy so far.
-    bytes: Vec<u8>,
     parts: usize,
 }
 
 impl Outline<'_> {
-    /// Copies the fields of a message that goes on to the position `end`.
-    fn copy_fields(&mut self, message: Part, end: u64) -> Result<()> {
+    /// A copy of the part that goes on to the position `end`.
+    fn copy(&mut self, part: Part, end: u64) -> Result<Vec<u8>> {
+        let mut copy = Vec::new();
+        if let Part::RawData = part {
+            let span = Span { offset: self.position, len: end - self.position };
+            self.file.seek_relative(span.len as i64)?;
+            self.position = end;
+            return Ok(span.encode_to_vec());
+        } else if let Part::Leaf = part {
+            return self.bytes(end - self.position, end);
+        }
         while self.position < end {
             let key = self.varint(end)?;
-            encode_varint(key, &mut self.bytes);
+            encode_varint(key, &mut copy);
             match WireType::try_from(key & 7).map_err(damaged)? {
-                WireType::Varint => encode_varint(self.varint(end)?, &mut self.bytes),
-                WireType::ThirtyTwoBit => self.copy_bytes(4, end)?,
-                WireType::SixtyFourBit => self.copy_bytes(8, end)?,
+                WireType::Varint => encode_varint(self.varint(end)?, &mut copy),
+                WireType::ThirtyTwoBit => copy.extend(self.bytes(4, end)?),
+                WireType::SixtyFourBit => copy.extend(self.bytes(8, end)?),
                 WireType::LengthDelimited => {
-                    let len = self.varint(end)?;
-                    if let Some(part) = message.field(key >> 3) {
-                        self.copy_part(part, len, end)?;
-                    } else {
-                        encode_varint(len, &mut self.bytes);
-                        self.copy_bytes(len, end)?;
+                    let (len, inner) = (self.varint(end)?, part.field(key >> 3));
+                    self.parts += usize::from(inner.is_some());
+                    if self.parts > MOST_PARTS {
+                        return Err(unsupported(format!(
+                            "it has too many nodes, names, attributes and tensors, wanted at most {MOST_PARTS}"
+                        )));
                     }
+                    let field = self.copy(inner.unwrap_or(Part::Leaf), self.after(len, end)?)?;
+                    encode_varint(field.len() as u64, &mut copy);
+                    copy.extend(field);
                 }
                 WireType::StartGroup | WireType::EndGroup => return Err(damaged("it has a group")),
             }
         }
-        Ok(())
+        Ok(copy)
     }
 
-    /// Copies a part of `len` bytes, after the length that it has in the copy.
-    fn copy_part(&mut self, part: Part, len: u64, end: u64) -> Result<()> {
-        // That length is known only afterwards, so it gets a varint of fixed width.
-        const WIDTH: usize = 5;
-        self.parts += 1;
-        if self.parts > MOST_PARTS {
-            return Err(unsupported(format!(
-                "it has too many nodes, names, attributes and tensors, wanted at most {MOST_PARTS}"
-            )));
-        }
-        self.bytes.extend([0; WIDTH]);
-        let (start, end) = (self.bytes.len(), self.after(len, end)?);
-        match part {
-            Part::Leaf => self.copy_bytes(len, end)?,
-            Part::RawData => {
-                self.bytes.extend(Span { offset: self.position, len }.encode_to_vec());
-                self.file.seek_relative(len as i64)?;
-                self.position = end;
-            }
-            message => self.copy_fields(message, end)?,
-        }
-        let copied = self.bytes.len() - start;
-        for (digit, byte) in self.bytes[start - WIDTH..start].iter_mut().enumerate() {
-            let more = if digit + 1 < WIDTH { 0x80 } else { 0 };
-            *byte = (copied >> (7 * digit)) as u8 & 0x7f | more;
-        }
-        Ok(())
-    }
-
-    fn copy_bytes(&mut self, len: u64, end: u64) -> Result<()> {
+    fn bytes(&mut self, len: u64, end: u64) -> Result<Vec<u8>> {
         self.position = self.after(len, end)?;
-        let start = self.bytes.len();
-        self.bytes.resize(start + len as usize, 0);
-        Ok(self.file.read_exact(&mut self.bytes[start..])?)
+        let mut bytes = vec![0; len as usize];
+        self.file.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// Reads seven bits from each byte, up to the first whose highest bit is clear.

@@ -1,128 +1,116 @@
 //! The products with a matrix: `Gemm`, `MatMul`, and a `Conv` that is one.
 
-use ndarray::Axis;
-
-use super::arithmetic::scalar;
+use super::arithmetic::by_channel;
 use super::chain::Step;
-use super::constants::Constant;
-use super::interpreter::{Interpreter, Value};
-use super::node::Node;
-use super::signal::Signal;
+use super::interpreter::Interpreter;
+use super::store::Matrix;
+use super::tensor::{Tensor, Value};
 use super::unsupported;
-use super::weights::Weights;
 use crate::check;
 use crate::error::Result;
 
-impl<'m> Interpreter<'m> {
-    /// The input `index`, which is `[inputs, outputs]` if `transposed`. A vector is one neuron's.
-    fn weights(&mut self, node: Node, index: usize, transposed: bool) -> Result<Weights<'m>> {
-        if let Value::Stored(tensor) = self.value(node, index)?
-            && let Some(weights) = Weights::in_file(tensor, transposed, &mut self.store)?
-        {
-            return Ok(weights);
-        }
-        let values = self.floats(node, index)?;
-        let values = match values.ndim() {
-            1 => values.insert_axis(Axis(0)),
-            2 if transposed => values.reversed_axes(),
-            2 => values,
-            rank => {
-                return Err(unsupported(format!("found weights of {rank} dimensions, wanted 2")));
+impl<'m> Interpreter<'_, 'm> {
+    /// The product of `x`, along `axis`, with the input `index`. That is `[outputs, inputs]` unless
+    /// it `is_transposed`, and a vector is one neuron's.
+    fn product(
+        &mut self,
+        x: Tensor,
+        axis: usize,
+        index: usize,
+        is_transposed: bool,
+    ) -> Result<Tensor> {
+        let (outputs, inputs) = match self.shape(index)?.of_sample()[..] {
+            [inputs] => (1, inputs),
+            [inputs, outputs] if is_transposed => (outputs, inputs),
+            [outputs, inputs] => (outputs, inputs),
+            ref sizes => {
+                return Err(unsupported(format!(
+                    "found weights of shape {sizes:?}, wanted a matrix"
+                )));
             }
         };
-        let matrix = values.into_dimensionality().expect("it has two dimensions");
-        check::finite("weights", &matrix).map(|()| Weights::InMemory(matrix))
+        self.dense(x, axis, Matrix { values: self.value(index)?, inputs, outputs, is_transposed })
     }
 
-    /// Replaces the values along `axis` by their product with `weights`.
-    fn dense(
-        &mut self,
-        node: Node<'m>,
-        mut x: Signal,
-        axis: usize,
-        weights: Weights<'m>,
-    ) -> Result<Signal> {
-        if !x.lies_along(axis) {
-            return Err(unsupported("it does not take each sample's values as one row"));
-        }
-        let (outputs, inputs) = weights.dim();
-        check::count("inputs of its weights", inputs, x.width())?;
-        x.shape[axis] = outputs as u64;
-        self.then(node, x, Step::Dense(weights))
+    fn dense(&mut self, x: Tensor, axis: usize, matrix: Matrix<'m>) -> Result<Tensor> {
+        let Matrix { inputs, outputs, .. } = matrix;
+        let Tensor { row, mut shape, .. } = x;
+        shape.check_spanned_by(|other| other == axis)?;
+        check::count("inputs of its weights", inputs, row.len())?;
+        shape.sizes[axis] = self.store.spend(&[outputs])? as i64;
+        let step = Step::Dense(self.chain.matrices.len());
+        self.chain.matrices.push(matrix);
+        Ok(Tensor { row: self.chain.push(step, vec![row], outputs), shape, is_float: true })
     }
 
-    /// The operand that is the signal, and the index of the other one.
-    fn operands(&self, node: Node) -> Result<(Signal, usize)> {
-        let constant = usize::from(!self.is_constant(node, 0));
-        Ok((self.signal(node, 1 - constant)?, constant))
+    /// The operand that is not the weights, and the index of the one that is.
+    fn operands(&mut self) -> Result<(Tensor, usize)> {
+        let on_the_left = matches!(self.value(1)?, Value::Tensor(x) if !x.row.is_constant());
+        let x = self.tensor(on_the_left.into())?;
+        check::not_empty("dimensions in its input", x.shape.rank())?;
+        Ok((x, (!on_the_left).into()))
     }
 
     /// α A′ B′ + β C, where ′ transposes if its attribute says so.
-    pub fn gemm(&mut self, node: Node<'m>) -> Result<Signal> {
-        let (mut x, side) = self.operands(node)?;
+    pub fn gemm(&mut self) -> Result<Tensor> {
+        let (node, (mut x, side)) = (self.node, self.operands()?);
         // Since opset 29 the input may be of any rank, which MATLAB has long assumed.
-        let rank = x.shape.len();
-        check::not_empty("dimensions in its input", rank)?;
+        let rank = x.shape.rank();
         if side == 0 {
             check::count("dimensions of its input", rank, 2)?;
         }
-        check::count("dimensions of its weights", self.rank(node, side)?, 2)?;
-        let turned = [node.integer("transA", 0)? != 0, node.integer("transB", 0)? != 0];
-        if turned[1 - side] && rank > 1 {
-            x =
-                self.permute(node, x, &Vec::from_iter((0..rank - 2).chain([rank - 1, rank - 2])))?;
+        check::count("dimensions of its weights", self.shape(side)?.rank(), 2)?;
+        let transposes = [node.integer("transA", 0)? != 0, node.integer("transB", 0)? != 0];
+        if transposes[1 - side] && rank > 1 {
+            x = x.permuted(&Vec::from_iter((0..rank - 2).chain([rank - 1, rank - 2])));
         }
-        // On the right, a matrix is `[inputs, outputs]` unless it is turned.
-        let weights = self.weights(node, side, (side == 1) != turned[side])?;
-        let product = self.dense(node, x, side * (rank - 1), weights)?;
+        // On the right, a matrix is `[inputs, outputs]` unless its attribute is set.
+        let product = self.product(x, side * (rank - 1), side, (side == 1) != transposes[side])?;
         let (alpha, beta) = (node.float("alpha", 1.)?, node.float("beta", 1.)?);
-        let biases = if beta == 0. { scalar(0.) } else { self.floats_or_zero(node, 2)? };
-        self.scale(node, product, &scalar(alpha), &(biases * beta))
+        let biases = if beta == 0. { Tensor::scalar(0.) } else { self.constant_or(2, 0.)? };
+        self.add(&product.scaled(alpha, 0.), &biases.scaled(beta, 0.))
     }
 
     /// As `numpy.matmul`, where a vector on either side loses the axis that it is summed over.
-    pub fn matmul(&mut self, node: Node<'m>) -> Result<Signal> {
-        let (x, side) = self.operands(node)?;
-        check::not_empty("dimensions in its input", x.shape.len())?;
-        let axis = x.shape.len().saturating_sub(if side == 0 { 2 } else { 1 });
-        let weights = self.weights(node, side, side == 1)?;
-        let mut y = self.dense(node, x, axis, weights)?;
-        if self.rank(node, side)? == 1 {
-            y.replace_axis(axis, &[]);
+    pub fn matmul(&mut self) -> Result<Tensor> {
+        let (x, side) = self.operands()?;
+        let axis = x.shape.rank().saturating_sub(2 - side);
+        let mut y = self.product(x, axis, side, side == 1)?;
+        if self.shape(side)?.rank() == 1 {
+            y.shape.replace_axis(axis, &[]);
         }
         Ok(y)
     }
 
     /// A convolution whose kernel covers all of its input, which is how MATLAB writes a dense layer.
-    pub fn conv(&mut self, node: Node<'m>) -> Result<Signal> {
-        let (mut x, kernels) = (self.signal(node, 0)?, self.floats(node, 1)?);
-        let (shape, rank) = (x.sample_shape(), x.shape.len());
+    pub fn conv(&mut self) -> Result<Tensor> {
+        let (node, mut x, kernels) = (self.node, self.tensor(0)?, self.shape(1)?.of_sample());
+        let (sizes, width) = (x.shape.of_sample(), x.row.len());
         let are_all = |name, wanted| {
             node.integers(name).map(|list| list.into_iter().flatten().all(|&n| n == wanted))
         };
         let pads_itself = node.text("auto_pad")?.is_some_and(|rule| rule.starts_with(b"SAME"));
-        let is_dense = rank > 2
-            && shape[0] == 1
-            && x.batch.is_none_or(|axis| axis == 0)
-            && kernels.shape().get(1..) == Some(&shape[1..])
+        let is_dense = sizes.len() > 2
+            && sizes[0] == 1
+            && x.shape.batch.is_none_or(|axis| axis == 0)
+            && kernels.get(1..) == Some(&sizes[1..])
             && node.integer("group", 1)? == 1
             && are_all("pads", 0)?
-            && (x.width() == shape[1] || are_all("dilations", 1)? && !pads_itself);
+            && (width == sizes[1] || are_all("dilations", 1)? && !pads_itself);
         if !is_dense {
             return Err(unsupported(
                 "it is a real convolution: its kernel does not cover exactly its whole input",
             ));
         }
-        let outputs = kernels.shape()[0];
-        let matrix =
-            kernels.into_shape_clone((outputs, x.width())).expect("the shapes were compared");
-        check::finite("weights", &matrix)?;
-        x.shape[1..].fill(1);
-        x.shape[1] = outputs as u64;
-        let biases = Constant { values: self.floats_or_zero(node, 2)?, is_float: true };
-        let mut along_channels = vec![1; rank - 1];
-        along_channels[0] = biases.values.len();
-        let product = self.then(node, x, Step::Dense(Weights::InMemory(matrix)))?;
-        self.scale(node, product, &scalar(1.), &biases.reshaped(&along_channels)?.values)
+        x.shape.sizes[1..].fill(1);
+        x.shape.sizes[1] = width as i64;
+        let matrix = Matrix {
+            values: self.value(1)?,
+            inputs: width,
+            outputs: kernels[0],
+            is_transposed: false,
+        };
+        let (product, biases) = (self.dense(x, 1, matrix)?, self.constant_or(2, 0.)?);
+        self.add(&product, &by_channel(biases, &product))
     }
 }
