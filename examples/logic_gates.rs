@@ -35,7 +35,7 @@ fn main() -> Result<()> {
         let (x, y) = (2. * &x - 1., 2. * y - 1.);
         let mut adaline = Adaline::new(2);
         DeltaRule::new(0.01).epochs(200).fit(&mut adaline, &x, &y)?;
-        show(&adaline, adaline.classify(&x)?, &y);
+        show(&adaline, adaline.predict(&x)?.signum(), &y);
 
         let mut hebbian = Hebbian::random(2, 0);
         HebbRule::new(1.).fit_with_teacher(&mut hebbian, &x, &y)?;

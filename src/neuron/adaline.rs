@@ -1,11 +1,11 @@
 //! Widrow and Hoff's adaptive linear neuron.
 
-use ndarray::{Array1, ArrayRef2, Axis};
-
 use super::{neuron, random_unit, unit};
 use crate::activation::Activation;
+use crate::check;
 use crate::error::Result;
 use crate::float::Float;
+use crate::inputs::Inputs;
 use crate::layer::Layer;
 
 /// A neuron that learns on its linear output y = w·x + b, and classifies by that output's sign.
@@ -16,7 +16,7 @@ use crate::layer::Layer;
 /// use feedforward::prelude::*;
 ///
 /// let x = array![[0., 0.], [0., 1.], [1., 0.], [1., 1.]];
-/// let or = array![-1., 1., 1., 1.];
+/// let or = [0, 1, 1, 1];
 /// let mut adaline = Adaline::new(2);
 /// DeltaRule::new(0.1).epochs(100).fit(&mut adaline, &x, &or)?;
 /// assert_eq!(adaline.classify(&x)?, or);
@@ -45,17 +45,19 @@ impl<T: Float> Adaline<T> {
     /// # Errors
     /// As [`Layer::least_squares`], which also says what collinear inputs give.
     #[cfg(feature = "linalg")]
-    pub fn least_squares(x: &ArrayRef2<T>, y: &ndarray::ArrayRef1<T>) -> Result<Self> {
-        Ok(Self { layer: Layer::least_squares(x, &y.view().insert_axis(Axis(1)))? })
+    pub fn least_squares(x: &ndarray::ArrayRef2<T>, y: &ndarray::ArrayRef1<T>) -> Result<Self> {
+        Ok(Self { layer: Layer::least_squares(x, &y.view().insert_axis(ndarray::Axis(1)))? })
     }
 
-    /// For each row of `x`, 1 if the output is 0 or more, otherwise −1. Those are the targets that
-    /// the class indices 1 and 0 stand for in training.
+    /// For each row of `x`, class 1 if the output is 0 or more, and otherwise class 0, as
+    /// [`Network::classify`](crate::Network::classify) gives them. In training, those classes stand
+    /// for the targets 1 and −1.
     ///
     /// # Errors
-    /// If `x` has another number of columns.
-    pub fn classify(&self, x: &ArrayRef2<T>) -> Result<Array1<T>> {
-        let quantiser = Layer { activation: Activation::Sign, ..self.layer.clone() };
-        Ok(quantiser.predict(x)?.remove_axis(Axis(1)))
+    /// If `x` has another number of columns, or an output is NaN.
+    pub fn classify(&self, x: &(impl Inputs<T> + ?Sized)) -> Result<Vec<usize>> {
+        let outputs = self.layer.predict(x)?;
+        check::each("outputs", &outputs, "a number", |y| !y.is_nan())?;
+        Ok(outputs.iter().map(|&y| usize::from(y >= T::zero())).collect())
     }
 }

@@ -65,7 +65,7 @@ fn every_neuron_gives_its_labels_back() -> feedforward::Result<()> {
         (truth_table::<f64>(), array![0., 1., 1., 1.], array![-1., 1., 1., 1.]);
     let mut adaline = Adaline::new(2);
     DeltaRule::new(0.1).fit(&mut adaline, &x, &OR)?;
-    assert_eq!(adaline.classify(&x)?, bipolar);
+    assert_eq!(adaline.classify(&x)?, OR);
 
     for (mut neuron, wanted) in
         [(SigmoidNeuron::new(2), &unipolar), (SigmoidNeuron::new(2).tanh(), &bipolar)]

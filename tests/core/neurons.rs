@@ -91,7 +91,7 @@ fn a_hyperplane_needs_a_weight_of_any_size() {
 fn an_adaline_classifies_by_its_sign() {
     let mut neuron = Adaline::new(1);
     neuron.set_weights(&array![0.1]).unwrap();
-    assert_eq!(neuron.classify(&array![[-3.], [0.], [3.]]).unwrap(), array![-1., 1., 1.]);
+    assert_eq!(neuron.classify(&array![[-3.], [0.], [3.]]).unwrap(), [0, 1, 1]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn from_a_neuron_to_a_network() -> feedforward::Result<()> {
     assert_eq!(history.stop_reason, StopReason::Converged);
     let mut adaline = Adaline::new(2);
     DeltaRule::new(0.1).epochs(100).fit(&mut adaline, &x, &array![-1., 1., 1., 1.])?;
-    assert_eq!(adaline.classify(&x)?, array![-1., 1., 1., 1.]);
+    assert_eq!(adaline.classify(&x)?, [0, 1, 1, 1]);
     HebbRule::new(0.2).fit(&mut Hebbian::new(2), &x)?;
 
     let y = array![[0.], [1.], [1.], [0.]];
