@@ -81,7 +81,7 @@ impl<T: Float> Scratch<T> {
                 shard.gradient.clear();
                 for start in (first..end).step_by(batch.chunk_rows) {
                     let offsets = start..end.min(start + batch.chunk_rows);
-                    chunk.pass((model, job, batch), offsets, backward, inner, &mut loss);
+                    chunk.pass((&model, job, batch), offsets, backward, inner, &mut loss);
                     if backward {
                         shard.gradient.add(model, chunk, job.frozen, inner);
                     }

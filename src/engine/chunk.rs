@@ -110,7 +110,7 @@ impl<T: Float> Chunk<T> {
     /// Takes the rows at `offsets` of the batch forward, and back if `backward`; adds their loss.
     pub fn pass(
         &mut self,
-        (model, job, batch): (Model<T>, &Job<T>, &Batch),
+        (model, job, batch): (&Model<T>, &Job<T>, &Batch),
         offsets: Range<usize>,
         backward: bool,
         threads: usize,
@@ -162,7 +162,7 @@ impl<T: Float> Chunk<T> {
 impl<T: Float> Panel<T> {
     /// After `backward`: prepares for the gradient of each layer that is trained.
     #[inline]
-    pub(super) fn ready_gradients(&mut self, model: Model<T>, frozen: Frozen) {
+    pub(super) fn ready_gradients(&mut self, model: &Model<T>, frozen: Frozen) {
         for (index, (layer, tensor)) in model.layers.iter().zip(&*model.program.tensors).enumerate()
         {
             if frozen.trains_layer(index) && !(index == 0 && self.has_first_sums) {

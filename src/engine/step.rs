@@ -20,7 +20,7 @@ use crate::float::Float;
 use crate::inputs::Samples;
 use crate::kernel::formula::update::Span;
 use crate::kernel::memory::buffer::at_least;
-use crate::kernel::{Adjustments, Buffer, Parameters, Source, Update, kernels};
+use crate::kernel::{Adjustments, Buffer, Parameters, Update, kernels};
 use crate::loss::Loss;
 use crate::threads::{Queue, worth};
 
@@ -78,27 +78,23 @@ impl<T: Float> Stepping<T> {
     pub fn epoch(
         &mut self,
         learner: &mut Learner<T>,
-        mut job: Job<T>,
+        job: &mut Job<T>,
         batch_size: usize,
         plan: &mut dyn Plan,
     ) -> Result<f64, Diverged> {
         let (rows, program) = (job.rows(), learner.stages.program());
-        if let Some(x) = learner.single_rows(&job, batch_size) {
+        if learner.takes_single_rows(job, batch_size) {
             let (layers, state) = (&mut learner.stages.layers, &mut *learner.state);
-            return Ok(chain_loops::<T>().train_rows(
-                (layers, state),
-                (&x, &job),
-                plan,
-                &mut self.row,
-            )? / rows as f64);
+            return Ok(chain_loops::<T>().train_rows((layers, state), job, plan, &mut self.row)?
+                / rows as f64);
         }
         let (mut sum, mut batch) = (0., Batch::new(program, &job.x, 0..batch_size.min(rows)));
         let fuses = learner.clip_norm.is_none() && matches!(job.x, Samples::Dense(_));
         #[cfg(feature = "parallel")]
-        if let Some(threads) = Team::size(learner.stages, &job, &batch).filter(|_| fuses) {
+        if let Some(threads) = Team::size(learner.stages, job, &batch).filter(|_| fuses) {
             sum = self.team.steps(
                 (learner.stages, learner.state),
-                (&job, &mut batch),
+                (job, &mut batch),
                 plan,
                 threads,
             )?;
@@ -106,10 +102,10 @@ impl<T: Float> Stepping<T> {
         while !batch.places.is_empty() {
             let update = next_step(plan, &mut job.dropout);
             let loss = if fuses && batch.places.len() <= batch.chunk_rows {
-                self.fused_step(learner, (&job, &batch), &update, None)
+                self.fused_step(learner, (job, &batch), &update, None)
             } else {
                 let (loss, gradient) =
-                    self.scratch.batch_gradient(learner.stages.model(), &job, &batch);
+                    self.scratch.batch_gradient(learner.stages.model(), job, &batch);
                 finite(loss).and_then(|loss| {
                     learner.apply(gradient, (job.frozen, job.thread_limit), update).map(|()| loss)
                 })
@@ -125,11 +121,12 @@ impl<T: Float> Stepping<T> {
     pub fn step(
         &mut self,
         learner: &mut Learner<T>,
-        job: Job<T>,
+        job: &mut Job<T>,
         plan: &mut dyn Plan,
     ) -> Result<f64, Diverged> {
+        let rows = job.rows();
         // The loop for single rows can tell beforehand whether plain descent will stay finite.
-        if plan.is_plain_descent() && learner.single_rows(&job, job.rows()).is_some() {
+        if plan.is_plain_descent() && learner.takes_single_rows(job, rows) {
             return self.epoch(learner, job, 1, plan);
         }
         let sparse_inputs = match job.x {
@@ -139,7 +136,7 @@ impl<T: Float> Stepping<T> {
             _ => None,
         };
         self.undo_if_failed(learner, sparse_inputs, |stepping, learner| {
-            stepping.epoch(learner, job, job.rows(), plan)
+            stepping.epoch(learner, job, rows, plan)
         })
     }
 
@@ -162,7 +159,7 @@ impl<T: Float> Stepping<T> {
     pub fn step_with_input_gradient(
         &mut self,
         learner: &mut Learner<T>,
-        mut job: Job<T>,
+        job: &mut Job<T>,
         plan: &mut dyn Plan,
         (columns, out): (usize, &mut [T]),
     ) -> Result<f64, Diverged> {
@@ -170,7 +167,7 @@ impl<T: Float> Stepping<T> {
             next_step(plan, &mut job.dropout),
             Batch::new(learner.stages.program(), &job.x, 0..job.rows()),
         );
-        self.fused_step(learner, (&job, &batch), &update, Some((columns, out)))
+        self.fused_step(learner, (job, &batch), &update, Some((columns, out)))
     }
 
     fn undo_if_failed<R>(
@@ -202,7 +199,7 @@ impl<T: Float> Stepping<T> {
         let (chunk, model, mut loss) =
             (&mut at_least(&mut self.scratch.chunks, 1)[0], learner.stages.model(), 0.);
         let threads = batch.threads(batch.places.len(), job.thread_limit);
-        chunk.pass((model, job, batch), 0..batch.places.len(), true, threads, &mut loss);
+        chunk.pass((&model, job, batch), 0..batch.places.len(), true, threads, &mut loss);
         finite(loss)?;
         if let Some((columns, out)) = by_inputs {
             chunk.write_input_gradient(model, columns, out);
@@ -220,13 +217,12 @@ impl<T: Float> Stepping<T> {
 }
 
 impl<T: Float> Learner<'_, T> {
-    /// The inputs, if the loop for single rows can take this job.
+    /// Whether the loop for single rows can take this job.
     #[inline(always)]
-    fn single_rows<'a>(&self, job: &Job<'a, T>, batch_size: usize) -> Option<Source<'a, T>> {
-        let Samples::Dense(x) = job.x else { return None };
+    fn takes_single_rows(&self, job: &Job<T>, batch_size: usize) -> bool {
         let is_plain =
             self.clip_norm.is_none() && job.row_loss.is_none() && self.stages.program().is_chain;
-        (is_plain && batch_size.min(job.rows()) == 1).then_some(x)
+        is_plain && matches!(job.x, Samples::Dense(_)) && batch_size.min(job.rows()) == 1
     }
 
     fn apply(

@@ -91,7 +91,7 @@ impl<T: Float> Tape<T> {
             0..rows,
             self.threads,
             |panel, share| {
-                panel.record(model, (x, [RowAddresses::NONE; 2]), (dropout, false), share);
+                panel.record(&model, (x, [RowAddresses::NONE; 2]), (dropout, false), share);
             },
         );
         self.answer.resize(rows * program.outputs, T::zero());
@@ -113,9 +113,9 @@ impl<T: Float> Tape<T> {
             self.threads,
             |panel, share| {
                 panel.take_output_gradient(model.program, by_outputs, share.picks);
-                panel.backward(model, 0);
+                panel.backward(&model, 0);
                 if by_parameters {
-                    panel.ready_gradients(model, Frozen::NONE);
+                    panel.ready_gradients(&model, Frozen::NONE);
                 }
             },
         );

@@ -22,8 +22,8 @@ impl<T: Float> Panel<T> {
     #[inline(always)]
     fn walk_forward(
         &mut self,
-        model: Model<T>,
-        in_place: Option<Left<T>>,
+        model: &Model<T>,
+        in_place: Option<&Left<T>>,
         recording: Option<&Recording>,
     ) {
         let operations = &*model.program.operations;
@@ -34,15 +34,15 @@ impl<T: Float> Panel<T> {
             let mut finish = self.plan_finish(operation, at + 1 == operations.len(), recording);
             match operation.kind {
                 Kind::Dense(layer) => {
-                    let relu = finish.activation == Activation::Relu
+                    let relu = matches!(finish.activation, Activation::Relu)
                         && finish.derivative != Derivative::Stored;
                     let site = (at, operation, wiring_of(at));
-                    if self.dense((&model, layer), site, in_place.as_ref(), relu) {
-                        finish.activation = Activation::Linear;
+                    if self.dense((model, layer), site, in_place, relu) {
+                        finish.activation = &Activation::Linear;
                     }
                 }
                 Kind::Normalize(norm) => {
-                    self.normalize(&model, norm, wiring_of(at), recording.is_some());
+                    self.normalize(model, norm, wiring_of(at), recording.is_some());
                 }
                 Kind::Standardize(scaling) => {
                     self.standardize(&model.scalings[scaling], wiring_of(at))
@@ -63,7 +63,7 @@ impl<T: Float> Panel<T> {
     }
 
     /// After the loss: finds the deltas of every operation from `lowest` on.
-    pub(super) fn backward(&mut self, model: Model<T>, lowest: usize) {
+    pub(super) fn backward(&mut self, model: &Model<T>, lowest: usize) {
         let operations = &*model.program.operations;
         for (at, operation) in operations.iter().enumerate().skip(lowest).rev() {
             if !(self.logits && at + 1 == operations.len()) {
@@ -80,14 +80,14 @@ impl<T: Float> Panel<T> {
 
     /// From the deltas of operation `at` to those of what it read.
     #[inline(always)]
-    fn pass_back(&mut self, model: Model<T>, at: usize) {
+    fn pass_back(&mut self, model: &Model<T>, at: usize) {
         let operations = &*model.program.operations;
         let operation = &operations[at];
         match operation.kind {
-            Kind::Dense(layer) => self.dense_back(at, operation, (&model, layer)),
+            Kind::Dense(layer) => self.dense_back(at, operation, (model, layer)),
             Kind::Normalize(norm) => {
                 let add = model.program.block_opened_by_norm(at);
-                self.normalize_back((at, operation), (&model, norm), add);
+                self.normalize_back((at, operation), (model, norm), add);
             }
             Kind::Standardize(scaling) => {
                 self.standardize_back(at, operation, &model.scalings[scaling])
@@ -105,7 +105,7 @@ impl<T: Float> Panel<T> {
         let can_narrow = model.program.starts_dense() && self.layout == Layout::ByUnit;
         let grid = self.grid(if can_narrow { columns } else { model.program.inputs });
         self.deltas[0].begin(grid);
-        self.pass_back(model, 0);
+        self.pass_back(&model, 0);
         self.deltas[0].view(self.layout).split_at(Axis(1), columns).0
     }
 
@@ -122,7 +122,7 @@ impl<T: Float> Panel<T> {
         (self.samples, self.layout) = (out.len() / program.outputs, layout);
         at_least(&mut self.signals, program.reused_buffers);
         let in_place = self.load_consecutive(model, x, first);
-        self.walk_forward(model, in_place, None);
+        self.walk_forward(&model, in_place.as_ref(), None);
         let last = program.operations[program.operations.len() - 1].reused.to;
         self.signals[last].write_rows(layout, out);
     }
@@ -130,7 +130,7 @@ impl<T: Float> Panel<T> {
     /// The forward pass of training. Meanwhile it loads the next rows of `[inputs, targets]`.
     pub(super) fn record(
         &mut self,
-        model: Model<T>,
+        model: &Model<T>,
         (x, [inputs, targets]): (&Samples<T>, [RowAddresses; 2]),
         (dropout, logits): (Option<Dropout>, bool),
         share: &Share,
@@ -145,12 +145,16 @@ impl<T: Float> Panel<T> {
         at_least(&mut self.normalized, model.norms.len());
 
         let in_place =
-            if self.has_first_sums { None } else { self.load_picked(model, x, share.picks) };
+            if self.has_first_sums { None } else { self.load_picked(*model, x, share.picks) };
         // A product that reads rows in place asks for them itself.
         let inputs =
             if in_place.is_some() || self.has_first_sums { RowAddresses::NONE } else { inputs };
         self.prefetcher.set([inputs, targets], share.ahead);
-        self.walk_forward(model, in_place, Some(&Recording { dropout, offset: share.offset }));
+        self.walk_forward(
+            model,
+            in_place.as_ref(),
+            Some(&Recording { dropout, offset: share.offset }),
+        );
         if in_place.is_some() {
             self.keep_inputs(x, share.picks);
         }
@@ -158,7 +162,7 @@ impl<T: Float> Panel<T> {
 
     /// The forward pass and the loss, which leaves the last operation's deltas begun.
     #[inline]
-    pub(super) fn forward(&mut self, model: Model<T>, job: &Job<T>, share: &Share) {
+    pub(super) fn forward(&mut self, model: &Model<T>, job: &Job<T>, share: &Share) {
         self.record(model, (&job.x, job.addresses()), (job.dropout, job.logits), share);
         self.score(model.program, job, share);
     }
@@ -177,11 +181,11 @@ impl<T: Float> Panel<T> {
             let picks = &std::array::from_fn::<_, PANEL_ROWS, _>(|row| offset + row)[..rows.len()];
             let layout = layout_for::<T>(rows.len());
             self.forward(
-                model,
+                &model,
                 job,
                 &Share { picks, ahead: &[], batch_rows: 1, offset, layout, recut: false },
             );
-            self.backward(model, 0);
+            self.backward(&model, 0);
             visit(rows, self);
         }
     }

@@ -11,12 +11,15 @@ use fearless_simd::{Level, Simd};
 use super::simd::vector::Vector;
 
 /// Runs `$body`, and all that is inlined into it, with the instruction set's features turned on.
+///
+/// It borrows its arguments. A copy would read in wide pieces what the caller has just written in
+/// narrow ones, and so wait until the kernel before had finished.
 macro_rules! on {
     ($isa:ident, $body:expr) => {
         fearless_simd::Simd::vectorize(
             $isa,
             #[inline(always)]
-            move || $body,
+            || $body,
         )
     };
 }

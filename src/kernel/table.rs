@@ -86,6 +86,8 @@ table! { Kernels, kernels, isa, V, T;
         on!(isa, reduce::sum_lines::<V>(isa, from, size, add, out))
     }
 
+    fn add_lanes(from: Strided<T>, samples: usize, sums: &mut [T]) { on!(isa, reduce::add_lanes::<V>(isa, from, samples, sums)) }
+
     fn sum_runs(values: &[T], run: usize, add: bool, out: &mut [T]) { on!(isa, reduce::sum_runs::<V>(isa, values, run, add, out)) }
 
     /// Zeroes the values whose entry in `mask` is zero.

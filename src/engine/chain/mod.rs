@@ -13,8 +13,8 @@ pub use predict::signal_len;
 
 use super::job::Job;
 use super::optimizer_state::{Diverged, OptimizerState, Plan};
+use crate::kernel::Buffer;
 use crate::kernel::dispatch::{on, table};
-use crate::kernel::{Buffer, Source};
 use crate::layer::Layer;
 
 table! { ChainLoops, chain_loops, isa, V, T;
@@ -24,10 +24,10 @@ table! { ChainLoops, chain_loops, isa, V, T;
 
     fn train_rows(
         learner: (&mut [Layer<T>], &mut OptimizerState<T>),
-        data: (&Source<T>, &Job<T>),
+        job: &Job<T>,
         plan: &mut dyn Plan,
         scratch: &mut Buffer<T>,
     ) -> Result<f64, Diverged> {
-        on!(isa, train::train::<V>(isa, learner, data, plan, scratch))
+        on!(isa, train::train::<V>(isa, learner, job, plan, scratch))
     }
 }

@@ -4,9 +4,10 @@ use fearless_simd::Simd;
 
 use super::predict::signal_len;
 use crate::activation::Activation;
-use crate::engine::job::{Frozen, Job};
-use crate::engine::optimizer_state::{Diverged, OptimizerState, Plan, span};
-use crate::float::{Float, Sealed};
+use crate::engine::job::Job;
+use crate::engine::optimizer_state::{Diverged, OptimizerState, Plan, finite, span};
+use crate::float::Sealed;
+use crate::inputs::Samples;
 use crate::kernel::formula::dropout::drop_units;
 use crate::kernel::formula::loss::{Scoring, score_row};
 use crate::kernel::formula::optimizer::Formula;
@@ -16,7 +17,7 @@ use crate::kernel::matmul::outer::{Outer, STAGE};
 use crate::kernel::matmul::row::{forward, pass_back, row_grid};
 use crate::kernel::memory::gather::load_row;
 use crate::kernel::simd::vector::Vector;
-use crate::kernel::{Buffer, Grid, Neurons, Parameters, Source, Update, padded};
+use crate::kernel::{Buffer, Neurons, Parameters, Update, kernels, padded};
 use crate::layer::Layer;
 use crate::targets::Wanted;
 
@@ -27,10 +28,11 @@ use crate::targets::Wanted;
 pub fn train<V: Vector>(
     isa: V::Isa,
     (layers, state): (&mut [Layer<V::Scalar>], &mut OptimizerState<V::Scalar>),
-    (x, job): (&Source<V::Scalar>, &Job<V::Scalar>),
+    job: &Job<V::Scalar>,
     plan: &mut dyn Plan,
     scratch: &mut Buffer<V::Scalar>,
 ) -> Result<f64, Diverged> {
+    let Samples::Dense(x) = &job.x else { unreachable!("sparse rows take the general walk") };
     let (len, depth) = (signal_len(layers), layers.len());
     let first_trained = (0..depth).find(|&layer| job.frozen.trains_layer(layer)).unwrap_or(depth);
     let (inputs, outputs) = (
@@ -48,7 +50,7 @@ pub fn train<V: Vector>(
         if index + 1 == depth { last_activation } else { layer.activation }
     };
 
-    let (update, steady) = (plan.next_step(&mut dropout.key), plan.is_steady());
+    let (mut update, steady) = (plan.next_step(&mut dropout.key), plan.is_steady());
     let plain = matches!(update, Update { formula: Formula::Sgd(_), adjustments: None, .. })
         && job.frozen.0.is_empty()
         && layers.iter().enumerate().all(|(index, layer)| {
@@ -57,21 +59,22 @@ pub fn train<V: Vector>(
                 && !activation_of(index, layer).is_softmax()
         });
 
-    let (mut step, rows) = (Step { update, plain, frozen: job.frozen, state, stage }, job.rows());
-
-    let (is_weighted, even_weight) = (job.weights.is_some(), V::of(isa, scale));
-    let (descends, mut rate) = (plain && rows > 1, update.rate);
+    let (rows, is_weighted, even_weight) = (job.rows(), job.weights.is_some(), V::of(isa, scale));
+    let mut rate = V::of(isa, update.rate);
 
     // Summing across lanes is slow, so recent losses wait in a vector.
     let (mut total, mut recent, mut picks) = (0., V::of(isa, 0.), [0; 32]);
     for place in 0..rows {
-        if place % picks.len() == 0 {
+        if place % picks.len() == 0 && rows > 1 {
             pick_rows::<V>(isa, job, place, &mut picks);
             (total, recent) = (total + recent.reduce_sum().wide(), V::of(isa, 0.));
+            if !total.is_finite() {
+                return Err(Diverged::InUpdate);
+            }
         }
         if !steady && place > 0 {
-            step.update = plan.next_step(&mut dropout.key);
-            rate = step.update.rate;
+            update = plan.next_step(&mut dropout.key);
+            rate = V::of(isa, update.rate);
         }
         let pick = picks[place % picks.len()];
         load_row::<V>(isa, x, pick, signals);
@@ -114,105 +117,82 @@ pub fn train<V: Vector>(
         };
         recent = score_row(&job.objective, weight, blocks).mul_add(weight, recent);
 
-        // Each layer is updated as soon as its deltas have gone back. A lone row goes all the way
-        // back first, so that it can be refused whole.
+        let (last, all) = (start, end);
         for index in (first_trained..depth).rev() {
-            let layer = &mut layers[index];
+            let layer = &layers[index];
             (start, end) = (start - padded::<V::Scalar>(layer.inputs()), start);
             let (below, own) = deltas.split_at_mut(end);
             if !plain {
-                let (activation, grid) =
-                    (activation_of(index, layer), row_grid::<V::Scalar>(layer.outputs()));
-                if activation.is_softmax() {
-                    softmax_backward::<V>(isa, activation, grid, &signals[end..], own);
-                }
-                if let Some(slopes) = &layer.slopes {
-                    scale_units::<V>(isa, slopes, grid, own);
-                }
+                finish_deltas::<V>(isa, (layer, activation_of(index, layer)), &signals[end..], own);
             }
             if index > first_trained {
                 pass_back::<V>(isa, &layer.parameters, own, &mut below[start..]);
             }
-            let (Parameters { shape, values }, x) = (&mut layer.parameters, &signals[start..]);
-            let finite = if descends {
-                Outer::<V> { isa, shape, x, deltas: own }.descend(rate, values)
-            } else {
-                rows == 1 || step.on::<V>(isa, (index, layer), x, own)
-            };
-            if !finite {
-                return Err(Diverged::InUpdate);
+        }
+
+        if rows == 1 {
+            // A change of under half an ulp of the largest number cannot carry a weight past it.
+            let largest_change = (1. + size::<V>(isa, &signals[..last]))
+                * size::<V>(isa, &deltas[inputs..all])
+                * update.rate.max(1.);
+            let is_safe = largest_change < if V::DOUBLE { 1e290 } else { 1e30 };
+            finite(recent.reduce_sum().wide())?;
+            if !is_safe && plan.is_plain_descent() {
+                return Err(Diverged::BeforeUpdate);
             }
         }
-    }
-    let total = total + recent.reduce_sum().wide();
-    if rows == 1 && total.is_finite() {
-        step.on_all::<V>(isa, layers, (signals, deltas), plan.is_plain_descent())?;
-    }
-    let stage = if rows == 1 { Diverged::BeforeUpdate } else { Diverged::InUpdate };
-    if total.is_finite() { Ok(total) } else { Err(stage) }
-}
-
-/// The update of one row's step, and what it needs.
-struct Step<'a, T: Float> {
-    update: Update,
-    /// Whether it is the textbook's, which skips every test for something more.
-    plain: bool,
-    frozen: Frozen<'a>,
-    state: &'a mut OptimizerState<T>,
-    stage: &'a mut [T],
-}
-
-impl<T: Float> Step<'_, T> {
-    /// Updates a layer from its inputs and deltas. Returns whether every result was finite.
-    #[inline(always)]
-    fn on<V: Vector<Scalar = T>>(
-        &mut self,
-        isa: V::Isa,
-        (index, layer): (usize, &mut Layer<T>),
-        x: &[T],
-        deltas: &[T],
-    ) -> bool {
-        let Parameters { shape, values } = &mut layer.parameters;
-        let gradient = Outer::<V> { isa, shape: &{ *shape }, x, deltas };
-        let finite = !self.frozen.trains_layer(index)
-            || gradient.apply(&self.update, span(values, &mut self.state.0[index]), self.stage);
-        layer.enforce_mask();
-        finite
-    }
-
-    /// Updates every layer, unless this is plain descent and could overflow. A change of under half
-    /// an ulp of the largest number cannot carry a weight past it.
-    #[inline(always)]
-    fn on_all<V: Vector<Scalar = T>>(
-        &mut self,
-        isa: V::Isa,
-        layers: &mut [Layer<T>],
-        (signals, deltas): (&[T], &[T]),
-        is_plain_descent: bool,
-    ) -> Result<(), Diverged> {
-        let (inputs, end) = (padded::<T>(layers[0].inputs()), signal_len(layers) - Grid::RUN);
-        let last = end - padded::<T>(layers[layers.len() - 1].outputs());
-        let largest_change = (1. + size::<V>(isa, &signals[..last]))
-            * size::<V>(isa, &deltas[inputs..end])
-            * self.update.rate.max(1.);
-        let is_safe = largest_change < if V::DOUBLE { 1e290 } else { 1e30 };
-        if is_plain_descent && !is_safe {
-            return Err(Diverged::BeforeUpdate);
-        }
-        let (mut start, mut finite) = (0, true);
+        // The first layer goes first, as the next row waits for it.
+        let mut start = 0;
         for (index, layer) in layers.iter_mut().enumerate() {
-            let end = start + padded::<T>(layer.inputs());
-            let (Parameters { shape, values }, x, deltas) =
-                (&mut layer.parameters, &signals[start..], &deltas[end..]);
-            finite &= if self.plain {
-                Outer::<V> { isa, shape, x, deltas }.descend(self.update.rate, values)
-            } else {
-                self.on::<V>(isa, (index, layer), x, deltas)
-            };
+            let end = start + padded::<V::Scalar>(layer.inputs());
+            let (x, deltas) = (&signals[start..], &deltas[end..]);
+            if plain {
+                let Parameters { shape, values } = &mut layer.parameters;
+                Outer::<V> { isa, shape, x, deltas }.descend(rate, values);
+            } else if job.frozen.trains_layer(index) {
+                let learner = (&mut *layer, &mut state.0[index][..]);
+                update_layer::<V>(isa, learner, (x, deltas), &update, stage)?;
+            }
             start = end;
         }
-        if finite { Ok(()) } else { Err(Diverged::InUpdate) }
     }
+    // Plain descent checks no weight on the way, as one that overflows never comes back.
+    let are_finite = |layer: &Layer<_>| kernels().all_finite(&layer.parameters.values);
+    let total = total + recent.reduce_sum().wide();
+    let is_finite = total.is_finite() && (rows == 1 || !plain || layers.iter().all(are_finite));
+    if is_finite { Ok(total) } else { Err(Diverged::InUpdate) }
+}
+
+/// Takes a softmax and the slopes β into a layer's deltas, if it has them.
+#[inline(never)]
+fn finish_deltas<V: Vector>(
+    isa: V::Isa,
+    (layer, activation): (&Layer<V::Scalar>, Activation),
+    outputs: &[V::Scalar],
+    deltas: &mut [V::Scalar],
+) {
+    let grid = row_grid::<V::Scalar>(layer.outputs());
+    if activation.is_softmax() {
+        softmax_backward::<V>(isa, activation, grid, outputs, deltas);
+    }
+    if let Some(slopes) = &layer.slopes {
+        scale_units::<V>(isa, slopes, grid, deltas);
+    }
+}
+
+/// Any update of a layer, from its inputs and deltas.
+#[inline(never)]
+fn update_layer<V: Vector>(
+    isa: V::Isa,
+    (layer, states): (&mut Layer<V::Scalar>, &mut [Parameters<V::Scalar>]),
+    (x, deltas): (&[V::Scalar], &[V::Scalar]),
+    update: &Update,
+    stage: &mut [V::Scalar],
+) -> Result<(), Diverged> {
+    let Parameters { shape, values } = &mut layer.parameters;
+    let is_finite = Outer::<V> { isa, shape, x, deltas }.apply(update, span(values, states), stage);
+    layer.enforce_mask();
+    if is_finite { Ok(()) } else { Err(Diverged::InUpdate) }
 }
 
 /// The sum of the sizes of padded values.

@@ -16,21 +16,21 @@ pub struct Recording {
 
 /// What becomes of an operation's net inputs in this pass.
 #[derive(Clone, Copy)]
-pub struct Finish {
-    pub activation: Activation,
+pub struct Finish<'a> {
+    pub activation: &'a Activation,
     pub derivative: Derivative,
     dropout_rate: f64,
 }
 
 impl<T: Float> Panel<T> {
     #[inline(always)]
-    pub fn plan_finish(
+    pub fn plan_finish<'a>(
         &self,
-        operation: &Operation,
+        operation: &'a Operation,
         is_last: bool,
         recording: Option<&Recording>,
-    ) -> Finish {
-        let Operation { activation, dropped, .. } = *operation;
+    ) -> Finish<'a> {
+        let Operation { ref activation, dropped, .. } = *operation;
         let Some(recording) = recording else {
             return Finish { activation, derivative: Derivative::One, dropout_rate: 0. };
         };
@@ -41,14 +41,14 @@ impl<T: Float> Panel<T> {
         };
         let derivative = if is_last || dropout_rate > 0. {
             Derivative::Stored
-        } else if activation == Activation::Linear || activation.is_softmax() {
+        } else if matches!(activation, Activation::Linear) || activation.is_softmax() {
             Derivative::One
-        } else if activation == Activation::Relu && self.layout == Layout::ByUnit {
+        } else if matches!(activation, Activation::Relu) && self.layout == Layout::ByUnit {
             Derivative::OfRelu
         } else {
             Derivative::Stored
         };
-        let activation = if is_last && self.logits { Activation::Linear } else { activation };
+        let activation = if is_last && self.logits { &Activation::Linear } else { activation };
         Finish { activation, derivative, dropout_rate }
     }
 
@@ -65,7 +65,7 @@ impl<T: Float> Panel<T> {
             self.derivatives[at + 1] = derivative;
             let derivatives = self.deltas[at + 1].begin(grid);
             if derivative == Derivative::Stored {
-                kernels::<T>().activate(activation, grid, values, Some(derivatives));
+                kernels::<T>().activate(*activation, grid, values, Some(derivatives));
                 if let (Some(dropout), true) = (*dropout, rate > 0.) {
                     let dropout = Dropout { rate, ..dropout };
                     kernels::<T>().drop_units(dropout, (at, *offset), grid, values, derivatives);
@@ -73,8 +73,8 @@ impl<T: Float> Panel<T> {
                 return;
             }
         }
-        if activation != Activation::Linear {
-            kernels::<T>().activate(activation, grid, values, None);
+        if !matches!(activation, Activation::Linear) {
+            kernels::<T>().activate(*activation, grid, values, None);
         }
     }
 

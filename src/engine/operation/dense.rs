@@ -1,15 +1,11 @@
 //! s = β ⊙ (W x + b), in either layout. `dense_gradient.rs` has the gradient by W and b.
 
-use crate::engine::matrix::Matrix;
 use crate::engine::panel::{Derivative, Panel};
 use crate::engine::program::{Operation, Wiring};
 use crate::engine::stages::{Model, Weights};
 use crate::float::Float;
-use crate::kernel::memory::prefetcher::Prefetcher;
 use crate::kernel::simd::prefetch::prefetch_run;
-use crate::kernel::{
-    Epilogue, Grid, Layout, Left, Parameters, Product, Shape, Strided, kernels, padded,
-};
+use crate::kernel::{Epilogue, Grid, Layout, Left, Parameters, Product, Strided, kernels, padded};
 use crate::layer::Layer;
 use crate::sparse_rows::SparseRows;
 
@@ -37,21 +33,44 @@ impl<T: Float> Panel<T> {
         } else if at == 0 && self.is_sparse {
             sparse_sums(parameters, &self.sparse, output.begin(net_grid), net_grid.stride);
         } else {
-            let (x, layout) = match (at, in_place) {
-                (0, Some(rows)) => (*rows, Layout::BySample),
-                (0, None) => (Left::new(input.values(self.input_layout), false), self.input_layout),
-                _ => hidden_inputs(layer, operation, input, grid.layout),
+            let has_zeros = skips_zeros(layer, operation);
+            let layout = match at {
+                0 => self.input_layout,
+                _ if has_zeros => Layout::BySample,
+                _ => grid.layout,
             };
-            net_grid = Grid::new::<T>(layout, grid.samples, grid.units);
-            let (net_inputs, weights) = (output.begin(net_grid), model.weights(index, parameters));
-            let operands = (&parameters.shape, &weights, x);
-            if let Some(mut product) = product(operands, true, net_grid, &self.prefetcher) {
-                rectified = relu && layer.slopes.is_none();
-                product.relu = rectified;
-                multiply(&product, (&weights, layout), net_inputs);
-            } else {
-                kernels::<T>().gemv(parameters, true, x.matrix, net_grid, net_inputs);
+            if has_zeros && grid.by_unit() {
+                input.transpose_to(layout);
             }
+            net_grid = Grid::new::<T>(layout, grid.samples, grid.units);
+            let (out, weights) = (output.begin(net_grid), model.weights(index, parameters));
+            let (shape, ahead) = (&parameters.shape, &self.prefetcher);
+            let relu = relu && layer.slopes.is_none();
+            let lines = Strided { values: weights.lines, stride: shape.stride };
+            if layout == Layout::ByUnit {
+                let (size, biases) =
+                    ((grid.units, grid.samples, shape.inputs), Epilogue::RowBias(weights.biases));
+                let (left, x) = (Left::new(lines, !shape.by_neuron), input.values(layout));
+                let product =
+                    Product { relu, ahead, ..Product::new(size, left, x, biases, net_grid.stride) };
+                multiply(&product, (&weights, layout), out);
+            } else if !shape.by_neuron {
+                let size = (grid.samples, padded::<T>(grid.units), shape.inputs);
+                let own = Left { has_zeros, ..Left::new(input.values(layout), false) };
+                let (left, biases) = (
+                    *in_place.filter(|_| at == 0).unwrap_or(&own),
+                    Epilogue::ColumnBias(weights.biases),
+                );
+                let product = Product {
+                    relu,
+                    ahead,
+                    ..Product::new(size, left, lines, biases, net_grid.stride)
+                };
+                multiply(&product, (&weights, layout), out);
+            } else {
+                kernels::<T>().gemv(parameters, true, input.values(layout), net_grid, out);
+            }
+            rectified = relu && (layout == Layout::ByUnit || !shape.by_neuron);
         }
         if net_grid.layout != grid.layout {
             output.transpose_to(grid.layout);
@@ -82,71 +101,39 @@ impl<T: Float> Panel<T> {
         let parameters = &model.layers[index].parameters;
         let (below, own) = self.deltas.split_at_mut(at + 1);
         let (grid, derivative) = (below[at].grid(self.layout), self.derivatives[at]);
-        let (deltas, out) = (own[0].values(grid.layout), below[at].values_mut(grid.layout));
-        let weights = model.weights(index, parameters);
-        let operands = (&parameters.shape, &weights, Left::new(deltas, false));
-        if let Some(mut product) = product(operands, false, grid, &self.prefetcher) {
-            product.epilogue = derivative.epilogue(&self.signals[operation.kept.from], grid.layout);
+        let out = below[at].values_mut(grid.layout);
+        let (shape, weights) = (&parameters.shape, model.weights(index, parameters));
+        let (deltas, ahead) = (own[0].values(grid.layout), &self.prefetcher);
+        let lines = Strided { values: weights.lines, stride: shape.stride };
+        let epilogue = derivative.epilogue(&self.signals[operation.kept.from], grid.layout);
+        if grid.by_unit() {
+            let (size, left) =
+                ((grid.units, grid.samples, shape.outputs), Left::new(lines, shape.by_neuron));
+            let product =
+                Product { ahead, ..Product::new(size, left, deltas, epilogue, grid.stride) };
             return multiply(&product, (&weights, grid.layout), out);
+        } else if shape.by_neuron {
+            let (size, left) =
+                ((grid.samples, padded::<T>(grid.units), shape.outputs), Left::new(deltas, false));
+            let product =
+                Product { ahead, ..Product::new(size, left, lines, epilogue, grid.stride) };
+            return kernels::<T>().multiply(&product, out);
         }
         // The matrix-vector form always multiplies.
         if derivative == Derivative::One {
             out[..grid.len()].fill(T::one());
         }
-        kernels::<T>().gemv(parameters, false, deltas, grid, out);
+        kernels::<T>().gemv(parameters, false, own[0].values(grid.layout), grid, out);
     }
 }
 
-/// A hidden layer's inputs, as it is to read them. With narrow vectors, a large layer after `Relu`
-/// reads them by sample, so as to skip the zeros.
+/// With narrow vectors, a large layer after `Relu` reads its inputs by sample, so as to skip the zeros.
 #[inline(always)]
-fn hidden_inputs<'a, T: Float>(
-    layer: &Layer<T>,
-    operation: &Operation,
-    inputs: &'a mut Matrix<T>,
-    layout: Layout,
-) -> (Left<'a, T>, Layout) {
-    let has_zeros = layer.inputs().min(layer.outputs()) >= LARGE
-        && operation.after_relu
+fn skips_zeros<T: Float>(layer: &Layer<T>, operation: &Operation) -> bool {
+    operation.after_relu
+        && layer.inputs().min(layer.outputs()) >= LARGE
         && !layer.parameters.shape.by_neuron
-        && kernels::<T>().has_narrow_bands();
-    let read_as = if has_zeros { Layout::BySample } else { layout };
-    if read_as != layout {
-        inputs.transpose_to(read_as);
-    }
-    (Left { has_zeros, ..Left::new(inputs.values(read_as), false) }, read_as)
-}
-
-/// Forward, the product that writes W x + b for each sample. Backward, the one that writes Wᵀ x.
-/// `None` if the weights lie the wrong way for `grid`'s layout.
-#[inline(always)]
-fn product<'a, T: Float>(
-    (shape, weights, x): (&Shape, &Weights<'a, T>, Left<'a, T>),
-    forward: bool,
-    grid: Grid,
-    ahead: &'a Prefetcher,
-) -> Option<Product<'a, T>> {
-    let (biases, weights) =
-        (weights.biases, Strided { values: weights.lines, stride: shape.stride });
-    let lines_are_results = shape.by_neuron == forward;
-    let (left, right, bias) = if grid.by_unit() {
-        (Left::new(weights, !lines_are_results), x.matrix, Epilogue::RowBias(biases))
-    } else if lines_are_results {
-        return None;
-    } else {
-        (x, weights, Epilogue::ColumnBias(biases))
-    };
-    let (rows, columns) = if grid.by_unit() {
-        (grid.units, grid.samples)
-    } else {
-        (grid.samples, padded::<T>(grid.units))
-    };
-    let (depth, epilogue) =
-        if forward { (shape.inputs, bias) } else { (shape.outputs, Epilogue::Assign) };
-    Some(Product {
-        ahead,
-        ..Product::new((rows, columns, depth), left, right, epilogue, grid.stride)
-    })
+        && kernels::<T>().has_narrow_bands()
 }
 
 #[inline(always)]
@@ -154,7 +141,7 @@ fn multiply<T: Float>(product: &Product<T>, weights: (&Weights<T>, Layout), out:
     if weights.0.earlier.is_empty() {
         kernels::<T>().multiply(product, out);
     } else {
-        multiply_in_pieces(*product, *weights.0, weights.1, out);
+        multiply_in_pieces(product, weights.0, weights.1, out);
     }
 }
 
@@ -162,8 +149,8 @@ fn multiply<T: Float>(product: &Product<T>, weights: (&Weights<T>, Layout), out:
 /// the terms of each sum. Backward, they give some of the results.
 #[inline(never)]
 fn multiply_in_pieces<T: Float>(
-    whole: Product<T>,
-    weights: Weights<T>,
+    whole: &Product<T>,
+    weights: &Weights<T>,
     layout: Layout,
     out: &mut [T],
 ) {

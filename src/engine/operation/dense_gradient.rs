@@ -1,6 +1,6 @@
 //! A dense layer's gradient: the sum of delta ⊗ input over the samples of some panels.
 //!
-//! Dense or skipping zeros, straight or transposed, each weight's sum has the same terms in the same
+//! Dense or skipping zeros, each weight's sum has the same terms in the same
 //! order. So the choice, which depends on how a batch was cut into panels, changes no result.
 
 use std::borrow::Borrow;
@@ -65,20 +65,10 @@ pub fn dense_gradient<T: Float>(
     let (Strip { shape, first_line, .. }, from) = (strip, operation.kept.from);
     let is_last = values.len() + first_line * shape.stride == shape.len::<T>();
     let lines = if is_last { shape.lines - first_line } else { values.len() / shape.stride };
-    let mut transposed = false;
-    if lines >= FEWEST_COLUMNS && skips_deltas(operation, shape) {
-        // Taken whether or not there are zeros yet, so that only the first step allocates.
-        let spare = spare.scratch(shape.outputs * stride::<T>(lines));
-        transposed = !panels[0].borrow().deltas[at + 1].nonzero.is_empty();
-        if transposed {
-            transposed_gradient(
-                panels,
-                (at, from),
-                (strip, &mut values[..lines * shape.stride]),
-                add,
-                spare,
-            );
-        }
+    if skips_deltas(operation, shape) && panels[0].borrow().layout == Layout::ByUnit {
+        let (weights, biases) = values.split_at_mut(lines * shape.stride);
+        transposed_gradient(panels, (at, from), (strip, weights), add, spare);
+        return bias_gradient(panels, at, biases, add, spare);
     }
     for (index, panel) in panels.iter().map(Borrow::borrow).enumerate() {
         let (inputs, deltas, add) = (&panel.signals[from], &panel.deltas[at + 1], add || index > 0);
@@ -88,18 +78,16 @@ pub fn dense_gradient<T: Float>(
             continue;
         }
         let (weights, biases) = values.split_at_mut(lines * shape.stride);
-        if !transposed {
-            let (down, across) = if shape.by_neuron {
-                ((deltas, panel.layout), inputs)
-            } else {
-                ((inputs, panel.layout_into(at)), deltas)
-            };
-            let mut product = panel.outer_products(down, across, add);
-            (product.left.first_row, product.rows) = (first_line, lines);
-            product.left.nonzero = product.left.nonzero.get(first_line..).unwrap_or_default();
-            product.out_stride = shape.stride;
-            kernels::<T>().multiply(&product, weights);
-        }
+        let (down, across) = if shape.by_neuron {
+            ((deltas, panel.layout), inputs)
+        } else {
+            ((inputs, panel.layout_into(at)), deltas)
+        };
+        let mut product = panel.outer_products(down, across, add);
+        (product.left.first_row, product.rows) = (first_line, lines);
+        product.left.nonzero = product.left.nonzero.get(first_line..).unwrap_or_default();
+        product.out_stride = shape.stride;
+        kernels::<T>().multiply(&product, weights);
         if is_last {
             let size = (panel.samples, shape.outputs);
             kernels::<T>().sum_lines(deltas.values(Layout::BySample), size, add, biases);
@@ -113,10 +101,14 @@ fn transposed_gradient<T: Float>(
     (at, from): (usize, usize),
     (Strip { shape, first_line, .. }, values): (Strip, &mut [T]),
     add: bool,
-    by_neuron: &mut [T],
+    spare: &mut Buffer<T>,
 ) {
     let lines = values.len() / shape.stride;
     let stride = stride::<T>(lines);
+    let by_neuron = spare.scratch(shape.outputs * stride);
+    if lines == 0 {
+        return;
+    }
     if add {
         let so_far = Strided { values, stride: shape.stride };
         kernels::<T>().transpose(so_far, (lines, shape.outputs), by_neuron, stride);
@@ -136,6 +128,24 @@ fn transposed_gradient<T: Float>(
     kernels::<T>().transpose(sums, (shape.outputs, lines), values, shape.stride);
 }
 
+/// The gradient by the biases, if the strip has them, from deltas that lie only by unit.
+fn bias_gradient<T: Float>(
+    panels: &[impl Borrow<Panel<T>>],
+    at: usize,
+    biases: &mut [T],
+    add: bool,
+    spare: &mut Buffer<T>,
+) {
+    let (lanes, units) = (padded::<T>(1), panels[0].borrow().deltas[at + 1].units());
+    let sums = spare.scratch(biases.len() * lanes);
+    sums.fill(T::zero());
+    for panel in panels.iter().map(Borrow::borrow) {
+        let sums = sums.get_mut(..units * lanes).unwrap_or_default();
+        kernels::<T>().add_lanes(panel.deltas[at + 1].values(Layout::ByUnit), panel.samples, sums);
+    }
+    kernels::<T>().sum_runs(sums, lanes, add, biases);
+}
+
 impl<T: Float> Panel<T> {
     fn is_narrow(&self, shape: &Shape) -> bool {
         self.lanes_add_up && shape.by_neuron && shape.outputs <= NARROW
@@ -150,8 +160,10 @@ impl<T: Float> Panel<T> {
             return;
         }
         let (inputs, deltas) = (&mut self.signals[operation.kept.from], &mut self.deltas[at + 1]);
-        deltas.transpose_to(Layout::BySample);
-        let skips_deltas = skips_deltas(operation, shape);
+        let skips_deltas = skips_deltas(operation, shape) && !is_sparse;
+        if !skips_deltas {
+            deltas.transpose_to(Layout::BySample);
+        }
         // The first layer's inputs came by sample.
         if at > 0 && (shape.by_neuron || skips_deltas) {
             inputs.transpose_to(Layout::BySample);

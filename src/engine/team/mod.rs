@@ -159,10 +159,10 @@ impl<T: Float> Table<'_, T> {
         let offsets = first..batch.places.len().min(first + self.panel_rows);
         self.chunks[index].write().each_panel((&job.order, batch), offsets, 1, |panel, share| {
             panel.take_first_sums(&groups, model.layers[0].outputs(), share);
-            panel.forward(model, job, share);
+            panel.forward(&model, job, share);
             if let Some(lowest) = job.frozen.lowest_trained(model.program) {
-                panel.backward(model, lowest);
-                panel.ready_gradients(model, job.frozen);
+                panel.backward(&model, lowest);
+                panel.ready_gradients(&model, job.frozen);
             }
         });
     }

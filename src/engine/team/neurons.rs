@@ -107,7 +107,7 @@ impl<T: Float> NeuronGroup<T> {
     pub fn sum_inputs(&mut self, job: &Job<T>, batch: &Batch) {
         let (model, offsets) = (self.stages.model(), 0..batch.places.len());
         self.chunk.each_panel((&job.order, batch), offsets, 1, |panel, share| {
-            panel.record(model, (&job.x, job.addresses()), (None, true), share);
+            panel.record(&model, (&job.x, job.addresses()), (None, true), share);
         });
     }
 

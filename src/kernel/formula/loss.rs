@@ -148,7 +148,7 @@ pub fn score<V: Vector>(
 ) {
     isa.vectorize(
         #[inline(always)]
-        move || {
+        || {
             for group in blocks.grid.groups::<V>() {
                 let scale: V = group.of_samples(isa, scales);
                 let terms = if objective.loss == Some(Loss::CrossEntropy) {

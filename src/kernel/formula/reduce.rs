@@ -57,6 +57,30 @@ fn sum_band<V: Vector, const N: usize>(
     N * V::LEN
 }
 
+/// Adds a block that lies by unit to `sums`, which have a cache line for each unit. A sample goes
+/// to the lane that it has in its own cache line, so no sum depends on where threads cut a batch.
+#[inline(always)]
+pub fn add_lanes<V: Vector>(
+    isa: V::Isa,
+    from: Strided<V::Scalar>,
+    samples: usize,
+    sums: &mut [V::Scalar],
+) {
+    let step = padded::<V::Scalar>(1);
+    for (sums, line) in sums.chunks_exact_mut(step).zip(from.values.chunks_exact(from.stride)) {
+        for first in (0..step / V::LEN).map(|vector| vector * V::LEN) {
+            let (mut sum, mut at) = (V::load(isa, sums, first), first);
+            while at + V::LEN <= samples {
+                (sum, at) = (sum + V::load(isa, line, at), at + step);
+            }
+            if at < samples {
+                sum += V::load(isa, line, at).first_lanes(samples - at);
+            }
+            sum.store(sums, first);
+        }
+    }
+}
+
 /// Writes, or adds to each of `out`, the sum of a run of `values`. A run is one value or a cache line.
 #[inline(always)]
 pub fn sum_runs<V: Vector>(

@@ -129,11 +129,12 @@ pub fn apply<V: Vector>(
     gradient: &[V::Scalar],
     mut span: Span<V::Scalar>,
 ) -> bool {
-    let Update { formula, rate, adjustments } = *update;
-    with_rule!(formula, |formula| isa.vectorize(
+    with_rule!(&update.formula, |formula| isa.vectorize(
         #[inline(always)]
-        move || {
-            let (update, mut at, mut finite) = (Update { formula, rate, adjustments }, 0, true);
+        || {
+            let update =
+                Update { formula: *formula, rate: update.rate, adjustments: update.adjustments };
+            let (mut span, mut at, mut finite) = (span.part(0, gradient.len()), 0, true);
             while at + 4 * V::LEN <= gradient.len() {
                 finite &= update.vectors::<V, 4>(Vectors::load(isa, gradient, at), &mut span, at);
                 at += 4 * V::LEN;

@@ -109,7 +109,7 @@ pub fn dots<V: Vector>(
 ) {
     isa.vectorize(
         #[inline(always)]
-        move || dot_lines::<V>(isa, shape, lines, biases, x, &mut sink),
+        || dot_lines::<V>(isa, shape, lines, biases, x, &mut sink),
     );
 }
 

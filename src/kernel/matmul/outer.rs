@@ -3,11 +3,10 @@
 use fearless_simd::Simd;
 
 use crate::float::Sealed;
-use crate::kernel::formula::optimizer::Sgd;
 use crate::kernel::formula::update::{Span, Update, apply};
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::parameters::Shape;
-use crate::kernel::simd::lanes::Vectors;
+use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::vector::Vector;
 
 /// The scratch that [`Outer::apply`] needs for any layer whose lines are shorter.
@@ -30,70 +29,42 @@ impl<V: Vector> Outer<'_, V> {
         (&down[..self.shape.lines], across)
     }
 
-    /// Plain descent, with the gradient never stored. Returns whether every result was finite.
+    /// Plain descent, with the gradient never stored. A result may overflow.
     #[inline(always)]
-    pub fn descend(&self, rate: f64, values: &mut [V::Scalar]) -> bool {
-        let update = Update { formula: Sgd, rate, adjustments: None };
+    pub fn descend(&self, rate: V, values: &mut [V::Scalar]) {
         let (weights, biases) = values.split_at_mut(self.shape.weights_len);
-        let finite = match self.shape.stride / V::LEN {
-            1 if const { V::BYTES == 64 } => self.short_lines::<1>(update, weights),
-            2 if const { V::BYTES > 16 } => self.short_lines::<2>(update, weights),
-            4 => self.short_lines::<4>(update, weights),
-            8 if const { V::BYTES < 64 } => self.short_lines::<8>(update, weights),
-            _ => self.isa.vectorize(
-                #[inline(always)]
-                move || self.long_lines(update, weights),
-            ),
-        };
-        finite & self.line(update, V::of(self.isa, 1.), self.deltas, &mut biases[..])
+        match self.shape.stride / V::LEN {
+            1 if const { V::BYTES == 64 } => self.short_lines::<1>(rate, weights),
+            2 if const { V::BYTES > 16 } => self.short_lines::<2>(rate, weights),
+            4 => self.short_lines::<4>(rate, weights),
+            8 if const { V::BYTES < 64 } => self.short_lines::<8>(rate, weights),
+            _ => self.long_lines(rate, weights),
+        }
+        add_line(-rate, self.deltas, biases);
     }
 
     /// Lines of `N` vectors, whose common factor stays in registers.
     #[inline(always)]
-    fn short_lines<const N: usize>(&self, update: Update<Sgd>, weights: &mut [V::Scalar]) -> bool {
+    fn short_lines<const N: usize>(&self, rate: V, weights: &mut [V::Scalar]) {
         let (down, across) = self.factors();
-        let (across, mut finite) = (Vectors::<V, N>::load(self.isa, across, 0), true);
+        let across = Vectors::<V, N>::load(self.isa, across, 0) * Vectors([-rate; N]);
         for (line, &factor) in weights.chunks_exact_mut(N * V::LEN).zip(down) {
-            finite &= update.vectors(
-                across * Vectors::splat(self.isa, factor),
-                &mut Span::alone(line),
-                0,
-            );
+            across
+                .mul_add(Vectors::splat(self.isa, factor), Vectors::load(self.isa, line, 0))
+                .store(line, 0);
         }
-        finite
     }
 
     #[inline(always)]
-    fn long_lines(&self, update: Update<Sgd>, weights: &mut [V::Scalar]) -> bool {
-        let ((down, across), width, mut finite) =
-            (self.factors(), padded::<V::Scalar>(self.shape.width), true);
+    fn long_lines(&self, rate: V, weights: &mut [V::Scalar]) {
+        let ((down, across), width) = (self.factors(), padded::<V::Scalar>(self.shape.width));
         for (line, &factor) in weights.chunks_mut(self.shape.stride).zip(down) {
-            finite &= self.line(update, V::splat(self.isa, factor), across, &mut line[..width]);
+            add_line(-rate * factor, across, &mut line[..width]);
         }
-        finite
-    }
-
-    #[inline(always)]
-    fn line(
-        &self,
-        update: Update<Sgd>,
-        factor: V,
-        across: &[V::Scalar],
-        weights: &mut [V::Scalar],
-    ) -> bool {
-        let mut finite = true;
-        for (weights, across) in weights.chunks_exact_mut(V::LEN).zip(across.chunks_exact(V::LEN)) {
-            finite &= update.vectors(
-                Vectors([V::from_slice(self.isa, across) * factor]),
-                &mut Span::alone(weights),
-                0,
-            );
-        }
-        finite
     }
 
     /// Any update, through a `stage` of at least one line. Returns whether every result was finite.
-    #[inline(never)]
+    #[inline(always)]
     pub fn apply(
         &self,
         update: &Update,
@@ -129,5 +100,14 @@ impl<V: Vector> Outer<'_, V> {
                 finite
             },
         )
+    }
+}
+
+#[inline(always)]
+fn add_line<V: Vector>(factor: V, values: &[V::Scalar], line: &mut [V::Scalar]) {
+    let isa = factor.token();
+    for (sums, values) in line.chunks_exact_mut(V::LEN).zip(values.chunks_exact(V::LEN)) {
+        Lanes::mul_add(V::from_slice(isa, values), factor, V::from_slice(isa, sums))
+            .store_slice(sums);
     }
 }

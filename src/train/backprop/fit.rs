@@ -45,10 +45,12 @@ impl<'a, T: Float> Fit<'a, Backprop<T>, Network<T>, T> {
         let mut spare = self.trainer.scratch.spare.take().map(Network::of_stages);
         let steps = job.rows().div_ceil(batch_size);
         let result = self.repeat(&mut spare, &jobs, (stop, Aim::Descend), |trainer, net| {
-            let (loss, rate) =
-                trainer.pass(net, job, (batch_size, (0, steps)), |stepping, learner, job, plan| {
-                    stepping.epoch(learner, job, batch_size, plan)
-                });
+            let (loss, rate) = trainer.pass(
+                net,
+                &job,
+                (batch_size, (0, steps)),
+                |stepping, learner, job, plan| stepping.epoch(learner, job, batch_size, plan),
+            );
             let outcome = Outcome { loss: loss.unwrap_or(f64::NAN), rate, ..Outcome::default() };
             let validation_loss = validation
                 .map(|job| trainer.scratch.loss(&net.stages, &Job { thread_limit, ..job }));

@@ -50,7 +50,7 @@ impl<T: Float> Backprop<T> {
         y: impl Into<Targets<'a, T>>,
     ) -> Result<T> {
         let job = net.job(x.samples(), y.into(), Some(self.loss_for(net)))?;
-        self.single_step(net, job).map(T::of)
+        self.single_step(net, &job).map(T::of)
     }
 
     /// Takes one step on the inputs `x` and targets `y` of one row, and returns its loss from
@@ -61,7 +61,7 @@ impl<T: Float> Backprop<T> {
     pub fn step_row(&mut self, net: &mut Network<T>, x: &[T], y: &[T]) -> Result<T> {
         let (x, y) = (aview1(x).insert_axis(Axis(0)), aview1(y).insert_axis(Axis(0)));
         let job = net.job(x.samples(), (&y).into(), Some(self.loss_for(net)))?;
-        self.single_step(net, Job { thread_limit: 1, ..job }).map(T::of)
+        self.single_step(net, &Job { thread_limit: 1, ..job }).map(T::of)
     }
 
     /// Takes one step on a loss of your own, given its gradient by the outputs, `[rows, outputs]`.
@@ -78,7 +78,7 @@ impl<T: Float> Backprop<T> {
     ) -> Result<()> {
         self.check_needs_no_loss()?;
         let job = net.job(x.samples(), output_gradient.into(), None)?;
-        self.single_step(net, job).map(drop)
+        self.single_step(net, &job).map(drop)
     }
 
     /// As [`step_with_gradient`](Self::step_with_gradient), for a gradient by the net inputs of the
@@ -92,7 +92,7 @@ impl<T: Float> Backprop<T> {
     ) -> Result<()> {
         self.check_needs_no_loss()?;
         let job = Job { logits: true, ..net.job(x.samples(), gradient.into(), None)? };
-        self.single_step(net, job).map(drop)
+        self.single_step(net, &job).map(drop)
     }
 
     pub(super) fn check_needs_no_loss(&self) -> Result<()> {
@@ -107,11 +107,12 @@ impl<T: Float> Backprop<T> {
     }
 
     #[inline]
-    fn single_step(&mut self, net: &mut Network<T>, job: Job<T>) -> Result<f64> {
+    fn single_step(&mut self, net: &mut Network<T>, job: &Job<T>) -> Result<f64> {
         // The user's gradient is of a pass without dropout.
         let drops = job.objective.loss.is_some();
         self.step_by(net, job, |stepping, learner, job, plan| {
-            stepping.step(learner, Job { dropout: job.dropout.filter(|_| drops), ..job }, plan)
+            job.dropout.take_if(|_| !drops);
+            stepping.step(learner, job, plan)
         })
     }
 
@@ -127,12 +128,12 @@ impl<T: Float> Backprop<T> {
     ) -> Result<f64> {
         let job = Job::plain(x.samples(), Targets::from(y).0, Some(loss));
         let job = Job { weights: weights.map(|weights| (weights, 1.)), ..job };
-        self.step_by(net, job, |stepping, learner, job, plan| match by_inputs {
+        self.step_by(net, &job, |stepping, learner, job, plan| match by_inputs {
             Some(out) => {
                 let out = (out.ncols(), out.as_slice_mut().expect("a new array is contiguous"));
                 stepping.step_with_input_gradient(learner, job, plan, out)
             }
-            None => stepping.epoch(learner, job, job.rows(), plan),
+            None => stepping.epoch(learner, job, x.nrows(), plan),
         })
     }
 
@@ -140,11 +141,11 @@ impl<T: Float> Backprop<T> {
     fn step_by(
         &mut self,
         net: &mut Network<T>,
-        job: Job<T>,
+        job: &Job<T>,
         step: impl FnOnce(
             &mut Stepping<T>,
             &mut Learner<T>,
-            Job<T>,
+            &mut Job<T>,
             &mut dyn Plan,
         ) -> Result<f64, Diverged>,
     ) -> Result<f64> {
@@ -252,18 +253,18 @@ impl<T: Float> Backprop<T> {
     pub(super) fn pass<R>(
         &mut self,
         net: &mut Network<T>,
-        job: Job<T>,
+        job: &Job<T>,
         (batch_size, place): (usize, (usize, usize)),
-        run: impl FnOnce(&mut Stepping<T>, &mut Learner<T>, Job<T>, &mut dyn Plan) -> R,
+        run: impl FnOnce(&mut Stepping<T>, &mut Learner<T>, &mut Job<T>, &mut dyn Plan) -> R,
     ) -> (R, Option<f64>) {
         let Self { settings, state, memory, scratch, .. } = self;
         let has_dropout = settings.dropout > 0. || net.stages.program().has_dropout;
-        let mut job = Job {
+        let job = &mut Job {
             frozen: Frozen(&settings.frozen),
             thread_limit: settings.threads.unwrap_or(usize::MAX).min(job.thread_limit),
             dropout: has_dropout.then_some(Dropout { rate: settings.dropout, key: 0 }),
             order: state.random.order(job.rows(), settings.shuffle && batch_size < job.rows()),
-            ..job
+            ..*job
         };
         job.objective.label_smoothing = settings.label_smoothing;
         let mut steps = Steps::new(settings, state, place, has_dropout);
