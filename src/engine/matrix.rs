@@ -17,21 +17,35 @@ pub struct Matrix<T: Float> {
     units: usize,
     /// For each unit, a bit for each sample that is not zero; empty unless `look_for_zeros` found many.
     pub nonzero: Vec<u64>,
+    /// For each layout, the distance between its lines and the values that it takes.
+    extents: [(usize, usize); 2],
     buffers: [Buffer<T>; 2],
 }
 
 impl<T: Float> Matrix<T> {
     #[inline]
     pub fn grid(&self, layout: Layout) -> Grid {
-        Grid::new::<T>(layout, self.samples, self.units)
+        let (stride, _) = self.extents[layout as usize];
+        Grid { layout, samples: self.samples, units: self.units, stride }
     }
 
     /// Gives the matrix a shape, and returns the memory to fill.
     #[inline]
     pub fn begin(&mut self, grid: Grid) -> &mut [T] {
-        (self.samples, self.units) = (grid.samples, grid.units);
+        if (self.samples, self.units) != (grid.samples, grid.units) {
+            self.reshape(grid.samples, grid.units);
+        }
         self.nonzero.clear();
-        self.buffers[grid.layout as usize].scratch(grid.len())
+        self.buffers[grid.layout as usize].scratch(self.extents[grid.layout as usize].1)
+    }
+
+    /// A step of a small network would spend a few percent of its time on working this out again.
+    #[cold]
+    fn reshape(&mut self, samples: usize, units: usize) {
+        let grids =
+            [Layout::BySample, Layout::ByUnit].map(|layout| Grid::new::<T>(layout, samples, units));
+        (self.samples, self.units) = (samples, units);
+        self.extents = grids.map(|grid| (grid.stride, grid.len()));
     }
 
     #[inline]
@@ -119,7 +133,7 @@ impl<T: Float> Matrix<T> {
         kernels::<T>().transpose(
             Strided { values, stride },
             (lines, width),
-            out.scratch(grid.len()),
+            out.scratch(self.extents[to as usize].1),
             grid.stride,
         );
     }

@@ -27,10 +27,11 @@ impl<T: Float> Panel<T> {
             (&layer.parameters, self.grid(layer.outputs()), false);
         let [input, output] =
             self.signals.get_disjoint_mut([wiring.from, wiring.to]).expect("two buffers");
-        let mut net_grid = Grid::new::<T>(Layout::BySample, grid.samples, grid.units);
+        let mut net_grid = grid;
         if at == 0 && self.has_first_sums {
-            net_grid = grid;
+            // They are in the output already.
         } else if at == 0 && self.is_sparse {
+            net_grid = Grid::new::<T>(Layout::BySample, grid.samples, grid.units);
             sparse_sums(parameters, &self.sparse, output.begin(net_grid), net_grid.stride);
         } else {
             let has_zeros = skips_zeros(layer, operation);

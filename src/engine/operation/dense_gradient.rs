@@ -47,10 +47,10 @@ pub fn strip_lines<T: Float>(shape: &Shape, threads: usize) -> usize {
 /// Whether a layer's deltas have zeros to skip, where its inputs have none.
 #[inline(always)]
 pub fn skips_deltas(operation: &Operation, shape: &Shape) -> bool {
-    operation.activation == Activation::Relu
+    shape.inputs >= FEWEST_COLUMNS
+        && matches!(operation.activation, Activation::Relu)
         && !operation.after_relu
         && !shape.by_neuron
-        && shape.inputs >= FEWEST_COLUMNS
 }
 
 /// Writes, or adds to a strip, the gradient of operation `at`, after the panels' `ready_gradient`.

@@ -58,11 +58,6 @@ pub struct Span<'a, T> {
 }
 
 impl<'a, T> Span<'a, T> {
-    #[inline(always)]
-    pub fn alone(weights: &'a mut [T]) -> Self {
-        Self { weights, states: [&mut [], &mut []] }
-    }
-
     /// `len` values from `at` on.
     #[inline(always)]
     pub fn part(&mut self, at: usize, len: usize) -> Span<'_, T> {

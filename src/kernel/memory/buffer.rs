@@ -46,10 +46,10 @@ impl<T: Float> Buffer<T> {
     /// The first `len` values as scratch, growing to that size on first use.
     #[inline(always)]
     pub fn scratch(&mut self, len: usize) -> &mut [T] {
-        if self.len() < len {
+        if self.storage.len() < self.start + len {
             self.grow(len);
         }
-        &mut self[..len]
+        &mut self.storage[self.start..self.start + len]
     }
 
     #[cold]
