@@ -30,6 +30,7 @@ pub mod plot;
 #[cfg(feature = "progress")]
 mod progress;
 mod random;
+mod sorting;
 mod sparse_rows;
 mod targets;
 mod threads;

@@ -82,23 +82,42 @@ impl<T: Float> Stepping<T> {
         batch_size: usize,
         plan: &mut dyn Plan,
     ) -> Result<f64, Diverged> {
+        #[cfg(feature = "parallel")]
+        if learner.fuses(job) {
+            let learning = (&mut *learner.stages, &mut *learner.state);
+            let done = self.team.steps(learning, (job, batch_size), plan)?;
+            return self.steps(learner, job, (done, batch_size), plan);
+        }
+        self.steps(learner, job, ((0, 0.), batch_size), plan)
+    }
+
+    /// One step on all the job's rows. If it fails, the parameters may have changed.
+    #[inline]
+    pub fn unguarded_step(
+        &mut self,
+        learner: &mut Learner<T>,
+        job: &mut Job<T>,
+        plan: &mut dyn Plan,
+    ) -> Result<f64, Diverged> {
+        self.steps(learner, job, ((0, 0.), job.rows()), plan)
+    }
+
+    /// The rest of an epoch, after `done` rows whose losses came to `sum`.
+    fn steps(
+        &mut self,
+        learner: &mut Learner<T>,
+        job: &mut Job<T>,
+        ((done, mut sum), batch_size): ((usize, f64), usize),
+        plan: &mut dyn Plan,
+    ) -> Result<f64, Diverged> {
         let (rows, program) = (job.rows(), learner.stages.program());
         if learner.takes_single_rows(job, batch_size) {
             let (layers, state) = (&mut learner.stages.layers, &mut *learner.state);
             return Ok(chain_loops::<T>().train_rows((layers, state), job, plan, &mut self.row)?
                 / rows as f64);
         }
-        let (mut sum, mut batch) = (0., Batch::new(program, &job.x, 0..batch_size.min(rows)));
-        let fuses = learner.clip_norm.is_none() && matches!(job.x, Samples::Dense(_));
-        #[cfg(feature = "parallel")]
-        if let Some(threads) = Team::size(learner.stages, job, &batch).filter(|_| fuses) {
-            sum = self.team.steps(
-                (learner.stages, learner.state),
-                (job, &mut batch),
-                plan,
-                threads,
-            )?;
-        }
+        let mut batch = Batch::new(program, &job.x, done..done + batch_size.min(rows - done));
+        let fuses = learner.fuses(job);
         while !batch.places.is_empty() {
             let update = next_step(plan, &mut job.dropout);
             let loss = if fuses && batch.places.len() <= batch.chunk_rows {
@@ -124,10 +143,9 @@ impl<T: Float> Stepping<T> {
         job: &mut Job<T>,
         plan: &mut dyn Plan,
     ) -> Result<f64, Diverged> {
-        let rows = job.rows();
         // The loop for single rows can tell beforehand whether plain descent will stay finite.
-        if plan.is_plain_descent() && learner.takes_single_rows(job, rows) {
-            return self.epoch(learner, job, 1, plan);
+        if plan.is_plain_descent() && learner.takes_single_rows(job, job.rows()) {
+            return self.unguarded_step(learner, job, plan);
         }
         let sparse_inputs = match job.x {
             Samples::Sparse(rows) if learner.stages.program().starts_dense() => {
@@ -136,7 +154,7 @@ impl<T: Float> Stepping<T> {
             _ => None,
         };
         self.undo_if_failed(learner, sparse_inputs, |stepping, learner| {
-            stepping.epoch(learner, job, rows, plan)
+            stepping.unguarded_step(learner, job, plan)
         })
     }
 
@@ -217,12 +235,17 @@ impl<T: Float> Stepping<T> {
 }
 
 impl<T: Float> Learner<'_, T> {
+    /// Whether each strip of the gradient can be used as soon as it is made.
+    #[inline(always)]
+    fn fuses(&self, job: &Job<T>) -> bool {
+        self.clip_norm.is_none() && matches!(job.x, Samples::Dense(_))
+    }
+
     /// Whether the loop for single rows can take this job.
     #[inline(always)]
     fn takes_single_rows(&self, job: &Job<T>, batch_size: usize) -> bool {
-        let is_plain =
-            self.clip_norm.is_none() && job.row_loss.is_none() && self.stages.program().is_chain;
-        is_plain && matches!(job.x, Samples::Dense(_)) && batch_size.min(job.rows()) == 1
+        let is_plain = self.fuses(job) && job.row_loss.is_none() && self.stages.program().is_chain;
+        is_plain && batch_size.min(job.rows()) == 1
     }
 
     fn apply(

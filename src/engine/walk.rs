@@ -49,7 +49,7 @@ impl<T: Float> Panel<T> {
                 }
                 Kind::Features(index) => {
                     let site = (at, operation, wiring_of(at));
-                    self.features((&model, index), site, finish, recording);
+                    self.features((model, index), site, finish, recording);
                     continue;
                 }
                 Kind::Copy => self.add(operation, wiring_of(at), None),

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::init::Init;
 use crate::layer::Layer;
+use crate::sorting::sort_by_key;
 
 impl<T: Float> Network<T> {
     /// The number of connections that have not been removed. Biases are not connections.
@@ -165,7 +166,7 @@ fn prune<T: Float>(layers: &mut [Layer<T>], share: f64) -> Result<usize> {
     }
     let count = ((share * total as f64).round() as usize).saturating_sub(total - present.len());
     // The sort is stable: of equal weights, the first go.
-    present.sort_by(|a, b| a.0.total_cmp(&b.0));
+    sort_by_key(&mut present, |weight| weight.0);
     present.into_iter().take(count).for_each(|(_, kept)| *kept = false);
     for (layer, kept) in layers.iter_mut().zip(&connections) {
         layer.set_connections(kept)?;

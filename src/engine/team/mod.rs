@@ -63,9 +63,8 @@ struct Table<'a, T: Float> {
 }
 
 impl<T: Float> Team<T> {
-    /// The threads for a team, if one can take this job's dense batches and is worth forming.
-    #[inline]
-    pub fn size(stages: &Stages<T>, job: &Job<T>, batch: &Batch) -> Option<usize> {
+    /// The threads for a team, if one can take this job's batches and is worth forming.
+    fn size(stages: &Stages<T>, job: &Job<T>, batch: &Batch) -> Option<usize> {
         let rows = batch.places.len();
         let suits = batch.is_recut()
             && rows <= batch.chunk_rows.min(job.rows() / 2)
@@ -75,17 +74,18 @@ impl<T: Float> Team<T> {
         suits.then(threads).filter(|&threads| threads > 1)
     }
 
-    /// Takes a step for `batch` and each later one of its size, and moves it past them. Returns the
-    /// sum of their rows' losses.
+    /// Takes a step for each full batch of the job's dense rows, if a team is worth forming.
+    /// Returns how many rows it took, and the sum of their losses.
     #[inline(never)]
     pub fn steps(
         &mut self,
         (stages, state): (&mut Stages<T>, &mut OptimizerState<T>),
-        (job, batch): (&Job<T>, &mut Batch),
+        (job, batch_size): (&Job<T>, usize),
         plan: &mut dyn Plan,
-        threads: usize,
-    ) -> Result<f64, Diverged> {
-        let rows = batch.places.len();
+    ) -> Result<(usize, f64), Diverged> {
+        let rows = batch_size.min(job.rows());
+        let mut batch = Batch::new(stages.program(), &job.x, 0..rows);
+        let Some(threads) = Self::size(stages, job, &batch) else { return Ok((0, 0.)) };
         let lots_each = rows.saturating_mul(batch.row_work) / threads / LOT_WORK;
         let lot_count = threads * lots_each.clamp(1, MOST_LOTS_EACH);
         let hollow = stages.without_values();
@@ -103,11 +103,11 @@ impl<T: Float> Team<T> {
         };
         let mut sum = Ok(0.);
         with_team(threads, &|seat, task| table.run(seat, task), &mut |run| {
-            sum = table.lead(batch, plan, run);
+            sum = table.lead(&mut batch, plan, run);
         });
         drop(table);
         neurons::join((stages, state), &self.groups);
-        sum
+        Ok((batch.places.start, sum?))
     }
 }
 

@@ -6,6 +6,8 @@
 /// - `for Live` also converts to and from a live type with the same fields or variants, so a change
 ///   to that type stops the build here. Without it, implement [`Form`](super::Form) by hand.
 /// - After an enum, `refuse { Variant(held) => "why" }` lists the live variants that cannot be saved.
+///
+/// The conversions are `#[inline]`, so that only programs that save or load compile them.
 macro_rules! form {
     ($(#[$meta:meta])* versioned struct $($rest:tt)+) => {
         form!(@struct [version] $(#[$meta])* $($rest)+);
@@ -36,10 +38,12 @@ macro_rules! form {
             type Live $(<$t>)? = $live;
 
             impl $(<$t: crate::float::Float>)? Form<$live> for $name $(<$t>)? {
+                #[inline]
                 fn of(live: &$live) -> crate::error::Result<Self> {
                     Ok(Self { $($version: Default::default(),)? $($field: Form::of(&live.$field)?),* })
                 }
 
+                #[inline]
                 fn into_live(self) -> crate::error::Result<$live> {
                     Ok(Live { $($field: self.$field.into_live()?),* })
                 }
@@ -62,6 +66,7 @@ macro_rules! form {
             type Live = $live;
 
             impl Form<Live> for $name {
+                #[inline]
                 fn of(live: &Live) -> crate::error::Result<Self> {
                     match live {
                         $(Live::$variant $(($($item),+))? $({ $($field),+ })? => Ok(
@@ -71,6 +76,7 @@ macro_rules! form {
                     }
                 }
 
+                #[inline]
                 fn into_live(self) -> crate::error::Result<Live> {
                     match self {
                         $(Self::$variant $(($($item),+))? $({ $($field),+ })? => Ok(

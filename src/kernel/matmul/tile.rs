@@ -10,6 +10,7 @@ use super::product::Product;
 use super::{blocks, sparse};
 use crate::kernel::formula::activation::relu;
 use crate::kernel::formula::merge::Epilogue;
+use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::strided::{Strided, lines_mut};
 use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::prefetch::prefetch;
@@ -46,13 +47,17 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
     product: &Product<V::Scalar>,
     out: &mut [V::Scalar],
 ) {
-    let (mut column, mut vectors) = (0, product.columns.div_ceil(V::LEN));
+    // Without a fused multiply-add a narrow band is so slow that the padding may as well be computed.
+    let columns = if V::FUSED { product.columns } else { padded::<V::Scalar>(product.columns) };
+    let (mut column, mut vectors) = (0, columns.div_ceil(V::LEN));
     let sparse = !TRANSPOSED && !product.left.nonzero.is_empty();
     while vectors > 0 {
         // Five vectors go as three and two, because a band of one is bound by its loads.
         let width = match vectors {
             4 | 5 | 9 if sparse => sparse::band::<V, 4>(isa, product, out, column),
-            6 | 7 | 10..=12 if sparse => sparse::band::<V, 6>(isa, product, out, column),
+            6 | 7 | 10..=12 if const { V::FUSED } && sparse => {
+                sparse::band::<V, 6>(isa, product, out, column)
+            }
             8.. if sparse => sparse::band::<V, 8>(isa, product, out, column),
             4 | 6.. if const { V::REGISTERS == 32 } => {
                 band::<V, 6, 4, TRANSPOSED>(isa, product, out, column)
@@ -64,7 +69,7 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
                 band::<V, 8, 2, TRANSPOSED>(isa, product, out, column)
             }
             // Without a fused multiply-add there is no broadcasting load either: have few scalars.
-            4.. if const { !V::FUSED } => band::<V, 2, 4, TRANSPOSED>(isa, product, out, column),
+            _ if const { !V::FUSED } => band::<V, 2, 4, TRANSPOSED>(isa, product, out, column),
             2.. if const { V::REGISTERS == 16 && V::FUSED } => {
                 band::<V, 6, 2, TRANSPOSED>(isa, product, out, column)
             }

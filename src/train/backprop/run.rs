@@ -133,7 +133,7 @@ impl<T: Float> Backprop<T> {
                 let out = (out.ncols(), out.as_slice_mut().expect("a new array is contiguous"));
                 stepping.step_with_input_gradient(learner, job, plan, out)
             }
-            None => stepping.epoch(learner, job, x.nrows(), plan),
+            None => stepping.unguarded_step(learner, job, plan),
         })
     }
 
