@@ -5,7 +5,7 @@
 //! the first step of descent wrecks them. So a factor that shrinks values stays fixed: as a layer's
 //! slopes after a matrix, and as a standardisation anywhere else.
 
-use ndarray::{Array1, ArrayRef2, Axis};
+use ndarray::{Array1, ArrayRef2, ArrayView1, Axis};
 
 use super::chain::{Chain, Step};
 use super::path::{self, Move, blame};
@@ -148,8 +148,7 @@ impl<T: Float> Builder<'_, '_, T> {
             if self.width > before.len() || after.len() > layer.outputs() {
                 self.store.spend(&[after.len(), self.width.max(before.len())])?;
             }
-            let weights =
-                layer.weights().mapv(T::wide).select(Axis(0), &Vec::from_iter(after.units()));
+            let weights = layer.weights().select(Axis(0), &Vec::from_iter(after.units()));
             layer = Layer::new(self.width, after.len(), Activation::Linear)?;
             if let Some(slopes) = take_slopes(&weights, &mut after) {
                 layer.set_slopes(&slopes.mapv(T::of))?;
@@ -168,7 +167,7 @@ impl<T: Float> Builder<'_, '_, T> {
 /// offsets `before` them are added to those `after`.
 fn fold<T: Float>(
     before: &Row,
-    weights: &ArrayRef2<f64>,
+    weights: &ArrayRef2<T>,
     after: &mut Row,
     layer: &mut Layer<T>,
 ) -> Result<()> {
@@ -178,8 +177,8 @@ fn fold<T: Float>(
         for (neuron, row) in (first..).zip(rows.chunks_mut(inputs)) {
             let Term { factor, offset, .. } = &mut after.terms[neuron];
             for (weight, input) in weights.row(neuron).iter().zip(&before.terms) {
-                row[input.unit] += T::of(*factor * weight * input.factor);
-                *offset += *factor * weight * input.offset;
+                row[input.unit] += T::of(*factor * weight.wide() * input.factor);
+                *offset += *factor * weight.wide() * input.offset;
             }
         }
         Ok(())
@@ -197,11 +196,13 @@ fn fold<T: Float>(
 ///
 /// A step of descent moves a net input by the square of slope × inputs. A batch norm after a layer
 /// may be all that tames inputs in the thousands, so no slope may be much over one over their size.
-fn take_slopes(weights: &ArrayRef2<f64>, after: &mut Row) -> Option<Array1<f64>> {
+fn take_slopes<T: Float>(weights: &ArrayRef2<T>, after: &mut Row) -> Option<Array1<f64>> {
     after.terms.iter().find(|term| term.factor != 1.)?;
     // Inputs of this size give a neuron the net inputs that its scaling brings to about 1.
+    let length =
+        |row: ArrayView1<T>| row.fold(0., |sum, weight| sum + weight.wide().powi(2)).sqrt();
     let sizes = (after.terms.iter().zip(weights.rows()))
-        .map(|(term, row)| (1. + term.offset.abs()) / (term.factor.abs() * row.dot(&row).sqrt()));
+        .map(|(term, row)| (1. + term.offset.abs()) / (term.factor.abs() * length(row)));
     let mut sizes: Vec<_> = sizes.filter(|size| size.is_finite()).collect();
     sizes.sort_by(f64::total_cmp);
     let steepest =
