@@ -5,15 +5,14 @@
 
 use std::borrow::Borrow;
 
-use crate::activation::Activation;
+use super::transposed_gradient::skips_deltas;
 use crate::engine::matrix::Matrix;
 use crate::engine::panel::Panel;
 use crate::engine::program::Operation;
 use crate::engine::strip::Strip;
 use crate::float::Float;
 use crate::kernel::matmul::sparse::FEWEST_COLUMNS;
-use crate::kernel::memory::buffer::stride;
-use crate::kernel::{Buffer, Epilogue, Layout, Left, Product, Shape, Strided, kernels, padded};
+use crate::kernel::{Epilogue, Layout, Left, Product, Shape, kernels, padded};
 
 /// The most neurons whose gradient is best taken as dot products along the samples.
 const NARROW: usize = 4;
@@ -44,15 +43,6 @@ pub fn strip_lines<T: Float>(shape: &Shape, threads: usize) -> usize {
         .next_multiple_of(step)
 }
 
-/// Whether a layer's deltas have zeros to skip, where its inputs have none.
-#[inline(always)]
-pub fn skips_deltas(operation: &Operation, shape: &Shape) -> bool {
-    shape.inputs >= FEWEST_COLUMNS
-        && matches!(operation.activation, Activation::Relu)
-        && !operation.after_relu
-        && !shape.by_neuron
-}
-
 /// Writes, or adds to a strip, the gradient of operation `at`, after the panels' `ready_gradient`.
 #[inline(always)]
 pub fn dense_gradient<T: Float>(
@@ -60,16 +50,9 @@ pub fn dense_gradient<T: Float>(
     (at, operation): (usize, &Operation),
     (strip, values): (Strip, &mut [T]),
     add: bool,
-    spare: &mut Buffer<T>,
 ) {
     let (Strip { shape, first_line, .. }, from) = (strip, operation.kept.from);
-    let is_last = values.len() + first_line * shape.stride == shape.len::<T>();
-    let lines = if is_last { shape.lines - first_line } else { values.len() / shape.stride };
-    if skips_deltas(operation, shape) && panels[0].borrow().layout == Layout::ByUnit {
-        let (weights, biases) = values.split_at_mut(lines * shape.stride);
-        transposed_gradient(panels, (at, from), (strip, weights), add, spare);
-        return bias_gradient(panels, at, biases, add, spare);
-    }
+    let lines = strip.lines::<T>(values.len());
     for (index, panel) in panels.iter().map(Borrow::borrow).enumerate() {
         let (inputs, deltas, add) = (&panel.signals[from], &panel.deltas[at + 1], add || index > 0);
         if panel.is_narrow(shape) {
@@ -88,62 +71,11 @@ pub fn dense_gradient<T: Float>(
         product.left.nonzero = product.left.nonzero.get(first_line..).unwrap_or_default();
         product.out_stride = shape.stride;
         kernels::<T>().multiply(&product, weights);
-        if is_last {
+        if !biases.is_empty() {
             let size = (panel.samples, shape.outputs);
             kernels::<T>().sum_lines(deltas.values(Layout::BySample), size, add, biases);
         }
     }
-}
-
-/// The weights' gradient, summed neuron by neuron so that zero deltas can be skipped.
-fn transposed_gradient<T: Float>(
-    panels: &[impl Borrow<Panel<T>>],
-    (at, from): (usize, usize),
-    (Strip { shape, first_line, .. }, values): (Strip, &mut [T]),
-    add: bool,
-    spare: &mut Buffer<T>,
-) {
-    let lines = values.len() / shape.stride;
-    let stride = stride::<T>(lines);
-    let by_neuron = spare.scratch(shape.outputs * stride);
-    if lines == 0 {
-        return;
-    }
-    if add {
-        let so_far = Strided { values, stride: shape.stride };
-        kernels::<T>().transpose(so_far, (lines, shape.outputs), by_neuron, stride);
-    }
-    for (index, panel) in panels.iter().map(Borrow::borrow).enumerate() {
-        let (down, across) = ((&panel.deltas[at + 1], panel.layout), &panel.signals[from]);
-        let product = panel.outer_products(down, across, add || index > 0);
-        let product = Product {
-            first_column: first_line,
-            columns: padded::<T>(lines),
-            out_stride: stride,
-            ..product
-        };
-        kernels::<T>().multiply(&product, by_neuron);
-    }
-    let sums = Strided { values: by_neuron, stride };
-    kernels::<T>().transpose(sums, (shape.outputs, lines), values, shape.stride);
-}
-
-/// The gradient by the biases, if the strip has them, from deltas that lie only by unit.
-fn bias_gradient<T: Float>(
-    panels: &[impl Borrow<Panel<T>>],
-    at: usize,
-    biases: &mut [T],
-    add: bool,
-    spare: &mut Buffer<T>,
-) {
-    let (lanes, units) = (padded::<T>(1), panels[0].borrow().deltas[at + 1].units());
-    let sums = spare.scratch(biases.len() * lanes);
-    sums.fill(T::zero());
-    for panel in panels.iter().map(Borrow::borrow) {
-        let sums = sums.get_mut(..units * lanes).unwrap_or_default();
-        kernels::<T>().add_lanes(panel.deltas[at + 1].values(Layout::ByUnit), panel.samples, sums);
-    }
-    kernels::<T>().sum_runs(sums, lanes, add, biases);
 }
 
 impl<T: Float> Panel<T> {
@@ -178,7 +110,7 @@ impl<T: Float> Panel<T> {
 
     /// The sum over the samples of each unit of `down` times each unit of `across`.
     #[inline(always)]
-    fn outer_products<'a>(
+    pub(super) fn outer_products<'a>(
         &'a self,
         (down, layout): (&'a Matrix<T>, Layout),
         across: &'a Matrix<T>,

@@ -10,3 +10,4 @@ mod features;
 pub mod normalize;
 mod residual;
 mod standardize;
+pub mod transposed_gradient;

@@ -2,7 +2,8 @@
 
 use super::neurons::NeuronGroup;
 use crate::engine::job::Frozen;
-use crate::engine::operation::dense_gradient::{skips_deltas, strip_lines};
+use crate::engine::operation::dense_gradient::strip_lines;
+use crate::engine::operation::transposed_gradient::skips_deltas;
 use crate::engine::optimizer_state::{OptimizerState, span};
 use crate::engine::panel::Panel;
 use crate::engine::program::Program;

@@ -42,8 +42,9 @@ pub fn split<T: Float>(
     let (layer, states) = (&stages.layers[0], &state.0[0]);
     let Shape { inputs, outputs, by_neuron, .. } = layer.parameters.shape;
     let activation = stages.program().operations[0].activation;
-    // Its weights must outnumber the sums and deltas that would move in their place.
-    let pays = inputs > 2 * rows && job.rows() / rows >= FEWEST_STEPS;
+    // Otherwise each thread would fetch all its weights. They must outnumber that thread's share of
+    // the sums and deltas, each of which is written and fetched.
+    let pays = inputs * most > 4 * rows && job.rows() / rows >= FEWEST_STEPS;
     let suits = stages.program().starts_dense()
         && job.frozen.trains_layer(0)
         && layer.slopes.is_none()
