@@ -35,5 +35,7 @@ fn main() -> feedforward::Result<()> {
     let guesses = net.classify(&held_out.pixels)?;
     let share = accuracy(&held_out.labels, &guesses)?;
     println!("Read {:.1}% of {} held-out digits correctly.", 100. * share, guesses.len());
+    let guesses = net.quantize(&training.pixels)?.classify(&held_out.pixels)?;
+    println!("With weights of 8 bits, {:.1}%.", 100. * accuracy(&held_out.labels, &guesses)?);
     Ok(())
 }

@@ -47,6 +47,8 @@ fn run() -> Result<()> {
 
     let share = accuracy(&test_labels, &net.classify(&test_x)?)?;
     println!("Sorted {:.2}% of {} test pictures correctly.", 100. * share, test_labels.len());
+    let share = accuracy(&test_labels, &net.quantize(&x)?.classify(&test_x)?)?;
+    println!("With weights of 8 bits, {:.2}%.", 100. * share);
     Ok(())
 }
 

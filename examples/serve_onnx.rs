@@ -20,6 +20,7 @@ fn serve() -> Result<(), Box<dyn Error>> {
         Some(output) => Network::<f32>::load_onnx_output(path, &output.to_string_lossy())?,
         None => Network::load_onnx(path)?,
     };
+    let net = net.pack();
     eprintln!("{net}\n{:.2?} for each row", latency(&net)?);
 
     // The network can be shared between threads. Each needs only a workspace of its own.
@@ -36,7 +37,7 @@ fn serve() -> Result<(), Box<dyn Error>> {
 }
 
 /// The mean time of `predict_row`, over a tenth of a second.
-fn latency(net: &Network) -> feedforward::Result<Duration> {
+fn latency(net: &Packed) -> feedforward::Result<Duration> {
     let (row, mut workspace) = (vec![0.5; net.inputs()], net.workspace());
     let (start, mut calls) = (Instant::now(), 0);
     while start.elapsed() < Duration::from_millis(100) {

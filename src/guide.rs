@@ -28,6 +28,10 @@ pub mod from_file_to_service {}
 #[doc = include_str!("../docs/plots.md")]
 pub mod plots {}
 
+#[cfg(feature = "safetensors")]
+#[doc = include_str!("../docs/serving.md")]
+pub mod serving {}
+
 #[cfg(all(feature = "safetensors", feature = "onnx"))]
 #[doc = include_str!("../docs/deploying.md")]
 pub mod deploying {}

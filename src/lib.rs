@@ -25,6 +25,7 @@ pub mod metrics;
 mod network;
 mod neuron;
 mod optimizer;
+mod packed;
 #[cfg(feature = "plot")]
 pub mod plot;
 #[cfg(feature = "progress")]
@@ -63,6 +64,7 @@ pub use neuron::{
     Adaline, Hebbian, Hyperplane, McCullochPitts, Neuron, Perceptron, SigmoidNeuron, SingleLayer,
 };
 pub use optimizer::{Adam, AdamW, Optimizer, RmsProp, Rprop, Schedule, Sgd};
+pub use packed::{Accumulator, Packed, QuantizationError};
 #[cfg(feature = "progress")]
 pub use progress::Progress;
 pub use sparse_rows::SparseRows;
@@ -93,5 +95,5 @@ pub mod prelude {
     pub use crate::{Backprop, DeltaRule, HebbRule, Lbfgs, PerceptronRule};
     pub use crate::{Classifier, Regressor};
     pub use crate::{Control, Epoch, History, Observer, StopReason};
-    pub use crate::{Gradient, SparseRows, Tape, Workspace};
+    pub use crate::{Gradient, Packed, SparseRows, Tape, Workspace};
 }

@@ -64,6 +64,27 @@ fn predict_row_never_allocates(sizes: &[usize]) {
     assert_eq!(found, (0, 0), "{sizes:?}");
 }
 
+fn a_packed_network_never_allocates(sizes: &[usize]) {
+    let (net, x, _) = problem(sizes, 9);
+    let (row, mut out) = (x.row(1).to_vec(), Array2::zeros((9, net.outputs())));
+    for packed in [net.pack(), net.quantize(&x).unwrap()] {
+        let mut workspaces = [packed.workspace(), packed.workspace()];
+        let (mut unused, start) = (workspaces.iter_mut(), packed.accumulator().unwrap());
+        let mut accumulator = start.clone();
+        let found = measure(|| {
+            let workspace = unused.next().unwrap();
+            packed.predict_row(&row, workspace).unwrap();
+            accumulator.add(1).unwrap();
+            accumulator.predict(workspace).unwrap();
+            accumulator.clone_from(&start);
+        });
+        assert_eq!(found, (0, 0), "{sizes:?}");
+        // Only the first run meets a larger batch than before.
+        let found = measure(|| packed.predict_into(&x, &mut out, &mut workspaces[0]).unwrap());
+        assert_eq!(found, (0, 0), "{sizes:?}");
+    }
+}
+
 fn a_control_loop_never_allocates(sizes: &[usize]) {
     let (mut net, x, _) = problem(sizes, 1);
     let (x, y, mut target) = (x.as_slice().unwrap(), vec![0.5; net.outputs()], net.clone());
@@ -184,6 +205,7 @@ fn allocations() {
     assert_eq!(measure(|| drop(std::hint::black_box(vec![1u8; 100]))), (1, 100));
     for sizes in SIZES {
         predict_row_never_allocates(sizes);
+        a_packed_network_never_allocates(sizes);
         a_control_loop_never_allocates(sizes);
         predict_needs_its_output_and_a_fixed_scratch(sizes);
         step_allocates_only_for_a_larger_batch(sizes);

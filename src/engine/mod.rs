@@ -48,9 +48,9 @@ pub use matrix::to_row_major;
 pub use optimizer_state::{Diverged, OptimizerState, Plan};
 #[cfg(feature = "classic")]
 pub use padded_matrix::PaddedMatrix;
-pub use panel::Panel;
-pub use predict::{Workspace, predict};
-pub use program::Program;
+pub use panel::{Panel, Sizing};
+pub use predict::{Workspace, goes_row_by_row, predict};
+pub use program::{Kind, Program};
 #[cfg(feature = "classic")]
 pub use responder::Responder;
 pub use stages::{OwnedStage, Stage, StageRef, Stages};

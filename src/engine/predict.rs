@@ -5,6 +5,7 @@ use super::panel::{Panel, Sizing, layout_for};
 use super::stages::Model;
 use crate::float::Float;
 use crate::inputs::Samples;
+use crate::kernel::packed::int8_layer::Int8Scratch;
 use crate::kernel::simd::prefetch::line;
 use crate::kernel::{Buffer, Layout, Source};
 use crate::threads::{share, worth_waking};
@@ -23,7 +24,7 @@ pub fn predict<T: Float>(model: Model<T>, x: &Samples<T>, out: &mut [T]) {
     }
     let outputs = model.program.outputs;
     let (layout, size) = (
-        layout_for::<T>(rows.min(most)),
+        layout_to_predict::<T>(rows.min(most)),
         rows.div_ceil(threads).next_multiple_of(line::<T>()).min(most),
     );
     let task_panels =
@@ -37,25 +38,32 @@ pub fn predict<T: Float>(model: Model<T>, x: &Samples<T>, out: &mut [T]) {
     });
 }
 
+/// Fewer rows than fill a vector lie by sample: by unit, each weight would be loaded for one product.
+fn layout_to_predict<T: Float>(samples: usize) -> Layout {
+    if samples < line::<T>() { Layout::BySample } else { layout_for::<T>(samples) }
+}
+
 /// A matrix product adds in another order than a single row does. Rounding could then put a net
 /// input on the other side of a threshold, and a row's class would depend on its batch.
-fn goes_row_by_row<T: Float>(model: Model<T>) -> bool {
+pub fn goes_row_by_row<T: Float>(model: Model<T>) -> bool {
     model.program.operations.iter().any(|operation| operation.activation.is_threshold())
 }
 
 /// Scratch memory for [`Network::predict_row`](crate::Network::predict_row) and
-/// [`predict_into`](crate::Network::predict_into), from [`workspace`](crate::Network::workspace).
+/// [`predict_into`](crate::Network::predict_into), from [`workspace`](crate::Network::workspace),
+/// and for the same calls on a [`Packed`](crate::Packed) network.
 ///
 /// It holds no weights, so it stays valid while the network trains, and serves any network of the
 /// same size. Each thread needs its own.
 #[derive(Clone, Debug, Default)]
 pub struct Workspace<T: Float = f32> {
-    signals: Buffer<T>,
+    pub(crate) signals: Buffer<T>,
     panel: Panel<T>,
     /// A row of inputs that has been standardised.
     row: Vec<T>,
-    /// A row of inputs that has been written out.
-    written: Vec<T>,
+    /// Rows of inputs that have been written out.
+    pub(crate) written: Vec<T>,
+    pub(crate) int8: Int8Scratch<T>,
 }
 
 impl<T: Float> Workspace<T> {
@@ -80,6 +88,13 @@ impl<T: Float> Workspace<T> {
         } else {
             self.walk_row(model, x)
         }
+    }
+
+    /// As `predict_row`, growing if it must.
+    #[inline(never)]
+    pub(crate) fn predict_any_row(&mut self, model: Model<T>, x: &[T]) -> &[T] {
+        self.signals.scratch(model.program.signal_len);
+        self.predict_row(model, x).expect("sized above")
     }
 
     #[inline(never)]
@@ -109,7 +124,7 @@ impl<T: Float> Workspace<T> {
         if goes_row_by_row(model) {
             return self.each_alone(model, x, out);
         }
-        let layout = layout_for::<T>(x.dim().0.min(size));
+        let layout = layout_to_predict::<T>(x.dim().0.min(size));
         for (index, out) in out.chunks_mut(size * outputs).enumerate() {
             self.panel.predict(model, x, index * size, layout, out);
         }
@@ -118,10 +133,9 @@ impl<T: Float> Workspace<T> {
     fn each_alone(&mut self, model: Model<T>, x: &Samples<T>, out: &mut [T]) {
         let mut inputs = std::mem::take(&mut self.written);
         inputs.resize(model.program.inputs, T::zero());
-        self.signals.scratch(model.program.signal_len);
         for (row, out) in out.chunks_mut(model.program.outputs).enumerate() {
             x.write_row(row, &mut inputs);
-            out.copy_from_slice(self.predict_row(model, &inputs).expect("sized above"));
+            out.copy_from_slice(self.predict_any_row(model, &inputs));
         }
         self.written = inputs;
     }

@@ -16,9 +16,12 @@ pub fn open(path: &Path) -> io::Result<(File, u64)> {
     Ok((file, len))
 }
 
-/// The float types that files hold.
+/// The types of number that files hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
+    /// `i8`, for a quantised layer's whole weights.
+    #[cfg(feature = "safetensors")]
+    Byte,
     #[cfg(feature = "half")]
     Half,
     /// bfloat16: the upper half of an `f32`.
@@ -35,6 +38,8 @@ impl Precision {
 
     pub const fn bytes(self) -> usize {
         match self {
+            #[cfg(feature = "safetensors")]
+            Self::Byte => 1,
             #[cfg(feature = "half")]
             Self::Half | Self::Brain => 2,
             Self::Single => 4,
@@ -55,6 +60,8 @@ impl Precision {
                 .for_each(|(value, &bytes)| *value = T::of(read(bytes)));
         }
         match self {
+            #[cfg(feature = "safetensors")]
+            Self::Byte => each(bytes, values, |bytes| i8::from_le_bytes(bytes).into()),
             #[cfg(feature = "half")]
             Self::Half => each(bytes, values, |bytes| half::f16::from_le_bytes(bytes).into()),
             #[cfg(feature = "half")]

@@ -5,6 +5,7 @@ pub(crate) mod atomic;
 #[cfg(any(feature = "safetensors", feature = "onnx"))]
 mod bytes;
 pub(crate) mod forms;
+mod integer_source;
 #[cfg(feature = "onnx")]
 mod onnx;
 mod rust_source;

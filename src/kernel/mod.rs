@@ -15,6 +15,8 @@ pub mod dispatch;
 mod flat;
 mod table;
 
+pub mod packed;
+
 pub use dispatch::instruction_set;
 #[cfg(any(feature = "safetensors", feature = "onnx"))]
 pub use flat::BLOCK_BYTES;

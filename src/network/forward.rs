@@ -7,7 +7,7 @@ use crate::check;
 use crate::engine::{self, Workspace};
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Samples};
 
 impl<T: Float> Network<T> {
     /// The outputs for each row of `x`: `[rows, inputs]` in, `[rows, outputs]` out.
@@ -40,13 +40,23 @@ impl<T: Float> Network<T> {
         workspace: &mut Workspace<T>,
     ) -> Result<()> {
         let x = x.samples();
+        workspace.predict(self.stages.model(), &x, self.room_for_outputs(&x, out)?);
+        Ok(())
+    }
+
+    /// The values of `out`, if it and `x` fit this network and each other.
+    #[inline]
+    pub(crate) fn room_for_outputs<'a>(
+        &self,
+        x: &Samples<T>,
+        out: &'a mut ArrayRef2<T>,
+    ) -> Result<&'a mut [T]> {
         x.check_columns(self.inputs())?;
         check::count("rows for the outputs", out.nrows(), x.dim().0)?;
         check::count("columns for the outputs", out.ncols(), self.outputs())?;
         let scattered =
             || Error::Incompatible("the array for the outputs must lie row after row".into());
-        workspace.predict(self.stages.model(), &x, out.as_slice_mut().ok_or_else(scattered)?);
-        Ok(())
+        out.as_slice_mut().ok_or_else(scattered)
     }
 
     /// For each row of `x`, the index of its largest output; of equal ones, the first. With a single
@@ -57,9 +67,12 @@ impl<T: Float> Network<T> {
     /// # Errors
     /// If `x` has another number of columns, or an output is NaN, which is no class.
     pub fn classify(&self, x: &(impl Inputs<T> + ?Sized)) -> Result<Vec<usize>> {
-        let outputs = self.predict(x)?;
+        self.classes_of(&self.predict(x)?)
+    }
+
+    pub(crate) fn classes_of(&self, outputs: &Array2<T>) -> Result<Vec<usize>> {
         let wanted = "a number: that row of inputs is not finite, or overflows";
-        check::each("outputs", &outputs, wanted, |y| !y.is_nan())?;
+        check::each("outputs", outputs, wanted, |y| !y.is_nan())?;
         let [no, yes] = self.output_activation().class_levels(self.outputs());
         let border = T::of(no.midpoint(yes));
         let class = |row: &[T]| match row {

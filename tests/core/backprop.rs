@@ -1,7 +1,7 @@
 //! Training networks: that it learns, resumes exactly, and means what its settings say.
 
 #[path = "../../examples/data/digits.rs"]
-mod digits;
+pub mod digits;
 
 use feedforward::Activation::*;
 use feedforward::Optimizer;

@@ -23,6 +23,7 @@ mod plain_data;
 mod reference;
 mod rules;
 mod saving;
+mod serving;
 mod shuffle;
 mod single_rows;
 mod sparse;

@@ -12,6 +12,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::common::*;
+use crate::nestings::nestings;
 
 thread_local! {
     /// The bytes that this thread holds, and the most that it has held.
@@ -115,6 +116,8 @@ fn saved_models_withstand_damage() {
     let ((_folder, path), (x, _)) = (scratch(), table());
     of_each_activation::<f32>().nth(6).unwrap().save(&path).unwrap();
     assert_withstands(&path, || Network::<f32>::load(&path)?.predict(&probes()).map(drop));
+    nestings::<f32>(4).last().unwrap().quantize(&probes()).unwrap().save(&path).unwrap();
+    assert_withstands(&path, || Packed::<f32>::load(&path)?.predict(&probes()).map(drop));
     classifier().save(&path).unwrap();
     assert_withstands(&path, || Classifier::<String>::load(&path)?.predict(&x).map(drop));
     regressor().save(&path).unwrap();

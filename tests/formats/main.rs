@@ -16,6 +16,7 @@ mod frozen;
 mod nestings;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod packed;
 mod rust_source;
 #[cfg(feature = "safetensors")]
 mod saved;

@@ -33,6 +33,16 @@ fn rustc(folder: &Path, file: &str, source: &str) -> Command {
     rustc
 }
 
+/// What `main` prints, with `library` as the crate `nets`.
+fn build_and_run(folder: &Path, library: &str, main: &str) -> String {
+    let libm = libm();
+    let with_libm = format!("--extern=libm={}", libm.display());
+    run(rustc(folder, "nets.rs", library).arg("--crate-type=lib").arg(with_libm));
+    let mut program = rustc(folder, "main.rs", main);
+    run(program.arg("--extern=nets").arg("-L").arg(folder).arg("-L").arg(libm.parent().unwrap()));
+    run(&mut Command::new(folder.join("main")))
+}
+
 fn assert_same_outputs<T: Float>(tolerance: f64) {
     let (folder, float) = (tempfile::tempdir().unwrap(), std::any::type_name::<T>());
     let (near, far) = (probes::<T>(), random::<T>(3, 3, 5) * T::from(1e4).unwrap());
@@ -51,13 +61,7 @@ fn assert_same_outputs<T: Float>(tolerance: f64) {
         writeln!(main, "for row in &rows {{ {print} }} println!();").unwrap();
     }
 
-    let (libm, folder) = (libm(), folder.path());
-    let with_libm = format!("--extern=libm={}", libm.display());
-    run(rustc(folder, "nets.rs", &library).arg("--crate-type=lib").arg(with_libm));
-    let mut program = rustc(folder, "main.rs", &(main + "}"));
-    run(program.arg("--extern=nets").arg("-L").arg(folder).arg("-L").arg(libm.parent().unwrap()));
-    let printed = run(&mut Command::new(folder.join("main")));
-
+    let printed = build_and_run(folder.path(), &library, &(main + "}"));
     assert_eq!(printed.lines().count(), nets.len());
     for (line, net) in printed.lines().zip(nets) {
         let values = line.split_whitespace().map(|y| T::from(y.parse::<f64>().unwrap()).unwrap());
@@ -114,4 +118,56 @@ fn an_activation_of_the_users_own_is_refused_by_name_in_every_format() {
     assert!(
         String::from_utf8(compiled.unwrap().stderr).unwrap().contains(&format!("error: {named}"))
     );
+}
+
+#[test]
+fn quantised_source_computes_in_integers_and_does_not_saturate() {
+    const ONE: f64 = (1u64 << 32) as f64;
+    let (folder, typical) = (tempfile::tempdir().unwrap(), random::<f32>(200, 3, 1));
+    let start = Network::builder(3).standardize(&[1., 0., -9.], &[2., 1., 8.]).seed(0);
+    let clamped = start.layer(1100, Activation::Relu).layer(9, Activation::Clamp(-1., 1.));
+    let block = clamped.residual(|block| block.layer(9, Activation::SquaredClamp(0., 1.)));
+    let end = block.layer(4, Activation::LeakyRelu(0.1)).standardize(&[1.; 4], &[0.5; 4]);
+    let relu = Network::builder(3).layer(30, Activation::Relu).layer(4, Activation::Linear);
+    let whole_numbers = [relu.seed(0), end].map(|builder| builder.build().unwrap());
+    let nets =
+        Vec::from_iter(whole_numbers.into_iter().chain(nestings(6)).chain(of_each_activation()));
+
+    let near = random::<f32>(12, 3, 3);
+    let x = concatenate![Axis(0), near, random::<f32>(3, 3, 5) * 1e4];
+    let fixed = x.outer_iter().map(|row| row.mapv(|x| (f64::from(x) * ONE) as i64).to_vec());
+    let mut main = format!("fn main() {{ let rows = {:?};", Vec::from_iter(fixed));
+    main += "assert_eq!(nets::net0::predict(&[i64::MAX, i64::MIN, i64::MAX]), None);";
+    let (mut library, mut wanted) = ("#![no_std]\n".to_owned(), Vec::new());
+    for (index, net) in nets.iter().enumerate() {
+        let packed = net.quantize(&typical).unwrap();
+        let source = packed.to_rust_source();
+        let code = source.lines().filter(|line| !line.starts_with("//")).collect::<String>();
+        assert!(index > 1 || !["f32", "f64", "libm"].iter().any(|word| code.contains(word)));
+        fs::write(folder.path().join(format!("net{index}.rs")), source).unwrap();
+        writeln!(library, "pub mod net{index};").unwrap();
+        let rows = if index == 0 { x.nrows() } else { near.nrows() };
+        let print =
+            format!(r#"for y in nets::net{index}::predict(row).unwrap() {{ print!("{{y}} ") }}"#);
+        writeln!(main, "for row in &rows[..{rows}] {{ {print} }} println!();").unwrap();
+        wanted.push(packed.predict(&x.slice_axis(Axis(0), (..rows).into())).unwrap());
+    }
+
+    let printed = build_and_run(folder.path(), &library, &(main + "}"));
+    assert_eq!(printed.lines().count(), nets.len());
+    for ((line, wanted), net) in printed.lines().zip(wanted).zip(nets) {
+        let values = line.split_whitespace().map(|y| (y.parse::<f64>().unwrap() / ONE) as f32);
+        let found = Array2::from_shape_vec(wanted.dim(), values.collect()).unwrap();
+        assert_close(&found, &wanted, 0.02, net.to_string());
+    }
+}
+
+#[test]
+fn values_beyond_the_fixed_point_are_a_compile_error() {
+    let net = Network::<f32>::builder(1).layer(1, Activation::Linear).seed(0).build().unwrap();
+    for (rows, words) in [([[1e12], [2e12]], "too large"), ([[0.], [1e-9]], "vary too little")] {
+        let (source, folder) = (net.quantize(&rows).unwrap().to_rust_source(), scratch().0);
+        let compiled = rustc(folder.path(), "net.rs", &source).arg("--crate-type=lib").output();
+        assert!(String::from_utf8(compiled.unwrap().stderr).unwrap().contains(words));
+    }
 }

@@ -22,6 +22,7 @@ mod classic;
 mod estimators;
 mod network;
 mod neurons;
+mod packed;
 mod tables;
 mod trainers;
 

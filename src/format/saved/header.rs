@@ -29,6 +29,8 @@ pub enum FileKind {
     Regressor,
     /// From [`Autosave`](crate::Autosave) or [`Checkpoint::save`](crate::Checkpoint::save).
     Checkpoint,
+    /// From [`Packed::save`](crate::Packed::save).
+    Packed,
 }
 
 impl FileKind {
@@ -94,14 +96,14 @@ impl About {
 
     /// The kind of file, if we can read its version and know all its entries.
     pub fn kind(&self) -> Result<FileKind> {
-        use FileKind::{Checkpoint, Classifier, Network, Regressor};
+        use FileKind::{Checkpoint, Classifier, Network, Packed, Regressor};
         self.version()?;
         let known = [VERSION, KIND, CONTENT, CHECKSUM, FRAMEWORK];
         if let Some(key) = self.0.keys().find(|key| !known.contains(&key.as_str())) {
             return Err(Error::Unsupported(format!("its metadata has an unknown key, {key:?}")));
         }
         let found = self.0.get(KIND).map_or("", String::as_str);
-        [Network, Classifier, Regressor, Checkpoint]
+        [Network, Classifier, Regressor, Checkpoint, Packed]
             .into_iter()
             .find(|kind| kind.to_string() == found)
             .ok_or_else(|| Error::Unsupported(format!("it holds an unknown kind, {found:?}")))

@@ -4,6 +4,7 @@ mod checkpoint;
 mod estimator;
 mod header;
 mod network;
+mod packed;
 mod reader;
 mod state_dict;
 mod trainer;

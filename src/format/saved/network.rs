@@ -137,7 +137,7 @@ impl<'a> Writer<'a> {
         [linear, activation]: [String; 2],
         layer: &'a Layer<T>,
     ) -> Outline {
-        self.parameters::<T>(&linear, &layer.parameters);
+        self.layer_parameters(&linear, &layer.parameters);
         if let Some(values) = layer.slopes() {
             self.list(format!("{activation}.slopes"), values.to_vec());
         }

@@ -24,6 +24,8 @@ pub struct Reader {
     pub about: About,
     /// Those not yet taken.
     pub tensors: BTreeMap<String, TensorInfo>,
+    /// Whether a tensor may be of `I8`, which means nothing without a quantised network's scaling.
+    pub takes_bytes: bool,
     block: Vec<u8>,
     checksum: Checksum,
 }
@@ -42,7 +44,7 @@ impl Reader {
         let mut file = BufReader::new(file);
         let (Header { about, tensors }, data_start) = Header::read(&mut file, len)?;
         let (block, checksum) = Default::default();
-        Ok(Self { file, data_start, about, tensors, block, checksum })
+        Ok(Self { file, data_start, about, tensors, takes_bytes: false, block, checksum })
     }
 
     /// Has `build` make something of a file's content and of all its tensors.
@@ -87,6 +89,7 @@ impl Reader {
         let TensorInfo { dtype, shape, data_offsets } =
             self.tensors.remove(name).ok_or_else(missing)?;
         let precision = match dtype {
+            Dtype::I8 if self.takes_bytes => Precision::Byte,
             Dtype::F32 => Precision::Single,
             Dtype::F64 => Precision::Double,
             #[cfg(feature = "half")]

@@ -1,6 +1,7 @@
 //! Writing tensors.
 
 use std::borrow::Borrow;
+use std::cmp::Reverse;
 use std::io;
 use std::path::Path;
 
@@ -19,6 +20,8 @@ use crate::kernel::{BLOCK_BYTES, Parameters, Shape};
 #[derive(Default)]
 pub struct Writer<'a> {
     tensors: Vec<Tensor<'a>>,
+    /// Whether dense layers have whole weights, to be written as `I8`.
+    pub layers_as_bytes: bool,
 }
 
 type Fill<'a> = Box<dyn FnOnce(&mut Sink) -> io::Result<()> + 'a>;
@@ -49,6 +52,20 @@ impl<'a> Writer<'a> {
         self.push::<T>(format!("{name}.weight"), vec![outputs, inputs], fill);
     }
 
+    /// As [`parameters`](Self::parameters), for a dense layer.
+    pub fn layer_parameters<T: Float>(&mut self, name: &str, values: &'a Parameters<T>) {
+        self.parameters::<T>(name, values);
+        if self.layers_as_bytes {
+            let weights = self.tensors.last_mut().expect("the weights come last");
+            let put = |sink: &mut Sink, row: &[T]| {
+                sink.block.extend(row.iter().map(|weight| (weight.wide() as i8).cast_unsigned()));
+                sink.flush_if_full()
+            };
+            weights.precision = Precision::Byte;
+            weights.fill = Box::new(move |sink| values.each_neuron(|row| put(sink, row)));
+        }
+    }
+
     /// Writes the tensors that `describe` adds, with what it returns as the file's content.
     pub fn save<C: Serialize>(
         path: &Path,
@@ -65,12 +82,16 @@ impl<'a> Writer<'a> {
 
     fn write(mut self, about: About, out: &mut dyn Output) -> Result<()> {
         // With the wider ones first every tensor is aligned, for readers that map the file.
-        self.tensors.sort_by_key(|tensor| tensor.precision == Precision::Single);
+        self.tensors.sort_by_key(|tensor| Reverse(tensor.precision.bytes()));
         let (mut header, mut end) = (Header { about, ..Header::default() }, 0);
         for Tensor { name, precision, shape, .. } in &self.tensors {
             let start = end;
             end += shape.iter().product::<usize>() * precision.bytes();
-            let dtype = if *precision == Precision::Single { Dtype::F32 } else { Dtype::F64 };
+            let dtype = match precision.bytes() {
+                1 => Dtype::I8,
+                4 => Dtype::F32,
+                _ => Dtype::F64,
+            };
             let info = TensorInfo { dtype, shape: shape.clone(), data_offsets: (start, end) };
             header.tensors.insert(name.clone(), info);
         }
@@ -101,8 +122,12 @@ impl Sink<'_> {
     fn put<T: Float>(&mut self, values: &[T]) -> io::Result<()> {
         values.chunks(BLOCK_BYTES / size_of::<T>()).try_for_each(|values| {
             encode(values, &mut self.block);
-            if self.block.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
+            self.flush_if_full()
         })
+    }
+
+    fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.block.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -9,7 +9,7 @@ use crate::kernel::memory::buffer::{Buffer, padded};
 use crate::kernel::memory::grid::{Grid, Layout};
 use crate::kernel::memory::parameters::{Parameters, Shape};
 use crate::kernel::memory::strided::Strided;
-use crate::kernel::simd::lanes::Vectors;
+use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::vector::Vector;
 
 #[inline(always)]
@@ -38,22 +38,28 @@ struct Outputs<'a, T> {
 /// Whether an activation is applied while the sums are in registers. Each one adds code to every
 /// loop, so this is kept to the usual ones.
 #[inline(always)]
-fn fuses(activation: &Activation) -> bool {
+pub fn fuses(activation: &Activation) -> bool {
     matches!(
         activation,
         Activation::Linear | Activation::Relu | Activation::Sigmoid | Activation::Tanh
     )
 }
 
+/// The outputs and derivatives of an activation that [`fuses`].
+#[inline(always)]
+pub fn fused<L: Lanes>(activation: &Activation, sums: L) -> (L, L) {
+    match activation {
+        Activation::Relu => activation::relu(sums),
+        Activation::Sigmoid => activation::sigmoid(sums),
+        Activation::Tanh => activation::tanh(sums),
+        _ => activation::linear(sums),
+    }
+}
+
 impl<V: Vector> Sink<V> for Outputs<'_, V::Scalar> {
     #[inline(always)]
     fn take<const N: usize>(&mut self, at: usize, sums: Vectors<V, N>) {
-        let (outputs, slopes) = match self.activation {
-            Activation::Relu => activation::relu(sums),
-            Activation::Sigmoid => activation::sigmoid(sums),
-            Activation::Tanh => activation::tanh(sums),
-            _ => activation::linear(sums),
-        };
+        let (outputs, slopes) = fused(&self.activation, sums);
         outputs.first_lanes(self.units.saturating_sub(at)).store(self.values, at);
         if let Some(derivatives) = &mut self.derivatives {
             slopes.store(derivatives, at);

@@ -72,7 +72,7 @@ pub fn add_both<V: Vector, const N: usize>(
 
 /// A bit for each of `factors`, cleared for the zeros that lie in whole vectors.
 #[inline(always)]
-fn nonzero<V: Vector>(isa: V::Isa, factors: &[V::Scalar]) -> u64 {
+pub fn nonzero<V: Vector>(isa: V::Isa, factors: &[V::Scalar]) -> u64 {
     let mut bits = u64::MAX.unbounded_shr((MOST_TERMS - factors.len()) as u32);
     for at in (0..MOST_TERMS / V::LEN).map(|vector| vector * V::LEN) {
         if let Some(vector) = factors.get(at..at + V::LEN) {

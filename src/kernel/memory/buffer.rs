@@ -2,7 +2,6 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::float::Float;
 use crate::kernel::simd::prefetch::{LINE_BYTES, line};
 
 /// `count` rounded up to whole cache lines.
@@ -25,7 +24,7 @@ pub struct Buffer<T> {
     start: usize,
 }
 
-impl<T: Float> Buffer<T> {
+impl<T: Copy + Default> Buffer<T> {
     pub fn zeros(len: usize) -> Self {
         Self::within(Vec::with_capacity(len + line::<T>()), len)
     }
@@ -39,7 +38,7 @@ impl<T: Float> Buffer<T> {
 
     fn within(mut storage: Vec<T>, len: usize) -> Self {
         let start = storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
-        storage.resize(start + len, T::zero());
+        storage.resize(start + len, T::default());
         Self { storage, start }
     }
 
@@ -58,7 +57,7 @@ impl<T: Float> Buffer<T> {
     }
 }
 
-impl<T: Float> Clone for Buffer<T> {
+impl<T: Copy + Default> Clone for Buffer<T> {
     fn clone(&self) -> Self {
         let mut copy = Self::within(Vec::with_capacity(self.len() + line::<T>()), 0);
         copy.storage.extend_from_slice(self);

@@ -11,10 +11,10 @@ pub const fn block<V: Vector>() -> usize {
     16 / size_of::<V::Scalar>()
 }
 
-/// On the given x86 level, returns what `$body` makes of the vectors' bits. `fearless_simd` has only
-/// the general shuffles.
+/// On the given x86 level, returns as a `$V` what `$body` makes of the vectors' bits. It is for the
+/// instructions that `fearless_simd` lacks: of shuffles, it has only the general ones.
 macro_rules! on_x86 {
-    ($as_level:ident $Level:ident $Bytes:ident, |$($vector:ident),+| $body:expr) => {
+    ($V:ty, $as_level:ident $Level:ident $Bytes:ident, |$($vector:ident),+| $body:expr) => {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         {
             #[cfg(target_arch = "x86")]
@@ -32,23 +32,24 @@ macro_rules! on_x86 {
                 }
             );
             let own = [$($vector),+][0].token();
-            if let (Some(isa), true) = (own.level().$as_level(), V::BYTES == $Bytes::<$Level>::LEN) {
+            if let (Some(isa), true) = (own.level().$as_level(), size_of::<$V>() == $Bytes::<$Level>::LEN) {
                 let bytes = native(isa, $($Bytes::from_slice(isa, $vector.to_bytes().as_slice())),+);
-                return V::from_bytes(V::ByteVector::from_slice(own, bytes.as_slice()));
+                return <$V>::from_bytes(SimdBase::from_slice(own, bytes.as_slice()));
             }
         }
     };
 }
+pub(crate) use on_x86;
 
 /// Within each block, the lower halves of `a` and `b` interleaved.
 #[inline(always)]
 fn zip_low<V: Vector>(a: V, b: V) -> V {
     if V::DOUBLE {
-        on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_unpacklo_epi64(a, b));
-        on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_unpacklo_epi64(a, b));
+        on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_unpacklo_epi64(a, b));
+        on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_unpacklo_epi64(a, b));
     }
-    on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_unpacklo_epi32(a, b));
-    on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_unpacklo_epi32(a, b));
+    on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_unpacklo_epi32(a, b));
+    on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_unpacklo_epi32(a, b));
     a.zip_low(b)
 }
 
@@ -56,27 +57,27 @@ fn zip_low<V: Vector>(a: V, b: V) -> V {
 #[inline(always)]
 fn zip_high<V: Vector>(a: V, b: V) -> V {
     if V::DOUBLE {
-        on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_unpackhi_epi64(a, b));
-        on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_unpackhi_epi64(a, b));
+        on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_unpackhi_epi64(a, b));
+        on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_unpackhi_epi64(a, b));
     }
-    on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_unpackhi_epi32(a, b));
-    on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_unpackhi_epi32(a, b));
+    on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_unpackhi_epi32(a, b));
+    on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_unpackhi_epi32(a, b));
     a.zip_high(b)
 }
 
 /// The even blocks of `a`, then those of `b`.
 #[inline(always)]
 fn even_blocks<V: Vector>(a: V, b: V) -> V {
-    on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_shuffle_i32x4::<0b10_00_10_00>(a, b));
-    on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_permute2x128_si256::<0x20>(a, b));
+    on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_shuffle_i32x4::<0b10_00_10_00>(a, b));
+    on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_permute2x128_si256::<0x20>(a, b));
     unreachable!("only x86 has vectors of several blocks: {a:?} {b:?}")
 }
 
 /// The odd blocks of `a`, then those of `b`.
 #[inline(always)]
 fn odd_blocks<V: Vector>(a: V, b: V) -> V {
-    on_x86!(as_avx512 Avx512 u8x64, |a, b| _mm512_shuffle_i32x4::<0b11_01_11_01>(a, b));
-    on_x86!(as_avx2 Avx2 u8x32, |a, b| _mm256_permute2x128_si256::<0x31>(a, b));
+    on_x86!(V, as_avx512 Avx512 u8x64, |a, b| _mm512_shuffle_i32x4::<0b11_01_11_01>(a, b));
+    on_x86!(V, as_avx2 Avx2 u8x32, |a, b| _mm256_permute2x128_si256::<0x31>(a, b));
     unreachable!("only x86 has vectors of several blocks: {a:?} {b:?}")
 }
 
@@ -93,7 +94,7 @@ pub fn look_up<V: Vector>(index: V, table: &[f64; 32]) -> V {
         *entry = Sealed::of(value);
     }
     let (low, high) = (V::load(index.token(), &entries, 0), V::load(index.token(), &entries, 16));
-    on_x86!(as_avx512 Avx512 u8x64, |low, index, high| _mm512_permutex2var_epi32(low, index, high));
+    on_x86!(V, as_avx512 Avx512 u8x64, |low, index, high| _mm512_permutex2var_epi32(low, index, high));
     unreachable!("only AVX-512 looks up: {low:?} {high:?}")
 }
 

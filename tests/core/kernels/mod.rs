@@ -2,8 +2,10 @@
 
 mod accuracy;
 mod dropout;
+mod int8;
 mod nestings;
 mod own_activation;
+mod packed;
 mod passes;
 mod problem;
 mod pytorch;

@@ -29,9 +29,14 @@ pub struct Frozen {
 
 impl Frozen {
     pub fn open(area: &'static str) -> Self {
+        Self::open_since(1, area)
+    }
+
+    /// For an area that version `first` brought.
+    pub fn open_since(first: u32, area: &'static str) -> Self {
         let written = std::env::var_os("FEEDFORWARD_FREEZE").map(|_| String::new());
         let mut frozen = Self { area, lines: BTreeMap::new(), written };
-        for version in 1..=CURRENT - u32::from(frozen.written.is_some()) {
+        for version in first..=CURRENT - u32::from(frozen.written.is_some()) {
             for line in std::fs::read_to_string(frozen.path(version, "tsv")).unwrap().lines() {
                 let mut fields = line.split('\t').map(String::from);
                 frozen.lines.insert((version, fields.next().unwrap()), fields.collect());

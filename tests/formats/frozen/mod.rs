@@ -12,6 +12,7 @@ mod classic;
 mod estimators;
 mod harness;
 mod network;
+mod packed;
 mod tables;
 mod trainers;
 

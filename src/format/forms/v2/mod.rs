@@ -2,5 +2,6 @@
 
 pub mod estimators;
 pub mod network;
+pub mod packed;
 pub mod tables;
 pub mod trainers;

@@ -1,0 +1,164 @@
+//! Making a quantised network, and measuring what that cost.
+
+use std::fmt;
+
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+
+use super::calibrate::{Reads, quantize_layer};
+use super::fold::folded;
+use super::quantized::QuantizedLayer;
+use super::walk::Walk;
+use super::{Layers, Packed};
+use crate::check;
+use crate::error::Result;
+use crate::float::Float;
+use crate::inputs::{Inputs, Samples};
+use crate::kernel::packed::codes::Precision;
+use crate::kernel::packed::int8_layer::Int8Scratch;
+use crate::kernel::{Buffer, Strided};
+use crate::network::Network;
+
+/// A quantised layer centres its inputs by itself, so a far mean costs digits only in the `f64` that
+/// it is folded in. Seven are left at this many deviations.
+const FARTHEST_MEAN: f64 = 1e9;
+/// The rows that the scaling is chosen from: as many as have this many values, within these bounds.
+const SAMPLE_VALUES: usize = 1 << 24;
+const SAMPLE_ROWS: (usize, usize) = (64, 1024);
+/// The share of the outputs' spread that an error may reach with inputs of 8 bits.
+const TOLERANCE: f64 = 0.02;
+
+/// How far a quantised network's outputs are from the original's, on the rows that it was quantised
+/// with. All four are in the outputs' own units.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct QuantizationError {
+    /// The root mean square of the errors.
+    pub rms: f64,
+    /// The standard deviation of the original's outputs, each about its own mean. Compare `rms` to it.
+    pub deviation: f64,
+    /// The largest error.
+    pub largest: f64,
+    /// The widest range of one of the original's outputs. Compare `largest` to it.
+    pub range: f64,
+}
+
+impl QuantizationError {
+    fn between<T: Float>(found: &Array2<T>, wanted: &Array2<T>) -> Result<Self> {
+        check::finite("quantised outputs for the typical rows", found)?;
+        let (mut own, count) = (Self::default(), wanted.len() as f64);
+        for (found, wanted) in found.axis_iter(Axis(1)).zip(wanted.axis_iter(Axis(1))) {
+            let wanted = wanted.mapv(T::wide);
+            let errors = found.mapv(T::wide) - &wanted;
+            let [low, high] =
+                [f64::min, f64::max].map(|pick| wanted.fold(wanted[0], |a, &b| pick(a, b)));
+            own.rms = own.rms.hypot(errors.fold(0f64, |sum, &error| sum.hypot(error)));
+            let mean = wanted.fold(0., |sum, y| sum + y / wanted.len() as f64);
+            own.deviation = wanted.fold(own.deviation, |sum, y| sum.hypot(y - mean));
+            own.largest = errors.fold(own.largest, |largest, error| largest.max(error.abs()));
+            own.range = own.range.max(high - low);
+        }
+        Ok(Self { rms: own.rms / count.sqrt(), deviation: own.deviation / count.sqrt(), ..own })
+    }
+}
+
+impl fmt::Display for QuantizationError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { rms, deviation, largest, range } = self;
+        write!(f, "root mean square error {rms:.2e}, of a deviation of {deviation:.2e}; ")?;
+        write!(f, "largest error {largest:.2e}, of a range of {range:.2e}")
+    }
+}
+
+impl<T: Float> Network<T> {
+    /// As [`pack`](Self::pack), with the dense layers' weights rounded to 8 bits and their products
+    /// taken in integers. A large network becomes a quarter of the size, and several times as fast.
+    ///
+    /// `typical_rows` should be a few hundred real inputs. They set the scaling of each layer's
+    /// inputs, but no limit: every row is rounded in steps that fit its own range, so a row far
+    /// outside theirs does not saturate. They also give the [error](Packed::quantization_error).
+    ///
+    /// Each layer's inputs are rounded to 8 bits too. If the largest error would then be over 2% of
+    /// the outputs' range, they get 14 bits, at which a batch takes up to twice as long. For a
+    /// softmax, the test is whether the root mean square error is over 2% of their deviation.
+    ///
+    /// ```
+    /// use feedforward::prelude::*;
+    ///
+    /// let net = Network::<f32>::builder(2).layer(64, Activation::Relu).layer(1, Activation::Linear).seed(0).build()?;
+    /// let typical_rows = Array2::from_shape_fn((100, 2), |(row, column)| (row * (column + 1)) as f32).sin();
+    /// let small = net.quantize(&typical_rows)?;
+    /// let error = small.quantization_error().expect("it is quantised");
+    /// assert!(error.rms < 0.02 * error.deviation);
+    ///
+    /// let far = [[900., -700.]];
+    /// let (found, wanted) = (small.predict(&far)?[[0, 0]], net.predict(&far)?[[0, 0]]);
+    /// assert!((found - wanted).abs() < 0.02 * wanted.abs());
+    /// # Ok::<(), feedforward::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no row, the rows have another number of columns, or they or their outputs are not
+    /// finite.
+    pub fn quantize(&self, typical_rows: &(impl Inputs<T> + ?Sized)) -> Result<Packed<T>> {
+        let x = typical_rows.samples();
+        x.check(self.inputs())?;
+        let wanted = self.predict(typical_rows)?;
+        check::finite("outputs for the typical rows", &wanted)?;
+        let wide = folded(&self.cast::<f64>()?, FARTHEST_MEAN);
+        let with = |precision| -> Result<_> {
+            let network = wide.cast()?;
+            let layers = quantize_layers(&wide, &network, &x, precision)?;
+            let packed = Packed::new(network, Layers::Quantized(layers));
+            let error = QuantizationError::between(&packed.predict(typical_rows)?, &wanted)?;
+            Ok((packed, error))
+        };
+        let (mut packed, mut error) = with(Precision::Coarse)?;
+        // A probability near one half moves with the least change, and some row always has one.
+        let (found, spread) = match self.output_activation().is_softmax() {
+            true => (error.rms, error.deviation),
+            false => (error.largest, error.range),
+        };
+        if found > TOLERANCE * spread {
+            (packed, error) = with(Precision::Fine)?;
+        }
+        Ok(Packed { error: Some(error), ..packed })
+    }
+}
+
+/// Takes some of the rows through `network`, which is `wide` in `T`, and quantises each layer as they
+/// reach it. So a layer is fitted to the inputs that it will really get.
+fn quantize_layers<T: Float>(
+    wide: &Network<f64>,
+    network: &Network<T>,
+    x: &Samples<T>,
+    precision: Precision,
+) -> Result<Vec<QuantizedLayer<T>>> {
+    let (walk, (rows, columns)) = (Walk::new(&network.stages), x.dim());
+    let samples =
+        (SAMPLE_VALUES / (walk.len + columns)).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1).min(rows);
+    let mut sample = check::zeros(samples, columns)?.into_raw_vec_and_offset().0;
+    for (index, out) in sample.chunks_mut(columns).enumerate() {
+        x.write_row((index as u64 * rows as u64 / samples as u64) as usize, out);
+    }
+    let is_sparse = matches!(x, Samples::Sparse(_)) && network.stages.program().starts_dense();
+    let first = if is_sparse { Reads::SparseRows } else { Reads::Rows };
+    let (mut layers, mut scratch) = (Vec::new(), Int8Scratch::default());
+    let (sample, signals) =
+        (Strided { values: &sample, stride: columns }, &mut Buffer::zeros(walk.room(samples)));
+    walk.run(&network.stages, (sample, samples), signals, |index, x, out| {
+        let original = &wide.layers()[index];
+        let shape = (samples, original.inputs()).strides((x.stride, 1));
+        let typical = ArrayView2::from_shape(shape, x.values).expect("a row for each sample");
+        let layer = quantize_layer(
+            original,
+            (typical, if index == 0 { first } else { Reads::HiddenOutputs }),
+            precision,
+        );
+        let forward =
+            |own: &QuantizedLayer<T>| own.forward((x, samples), &mut scratch, &mut (0..0), out);
+        let is_activated = layer.as_ref().is_ok_and(forward);
+        layers.push(layer);
+        is_activated
+    });
+    layers.into_iter().collect()
+}

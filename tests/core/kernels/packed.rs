@@ -1,0 +1,152 @@
+//! A packed network of floats against the network that it came from.
+
+use feedforward::Activation::*;
+use feedforward::ndarray::{ShapeBuilder, aview1};
+use feedforward::prelude::*;
+
+use crate::common::*;
+
+/// `net`, with the biases and gains that the builder leaves at 0 and 1 moved too.
+pub fn shaken<T: Real>(mut net: Network<T>) -> Network<T> {
+    let changes = Draw::new(7).list::<T>(net.parameter_count()) * T::narrow(0.05);
+    net.set_parameters(&(net.parameters() + changes)).unwrap();
+    net
+}
+
+/// Networks of 5 inputs that have every kind of stage, first, last and in between.
+pub fn of_every_stage<T: Real>() -> Vec<Network<T>> {
+    let (means, deviations) =
+        ([0.5, -1., 0., 0.25, 1.].map(T::narrow), [1., 2., 0.5, 1., 3.].map(T::narrow));
+    let far = means.map(|mean| mean * T::narrow(5.));
+    let start = || Network::<T>::builder(5).seed(1);
+    let builders = [
+        start().standardize(&means, &deviations).layer(5, Linear).standardize(&far, &deviations),
+        start().standardize(&far, &deviations).layer(5, Silu).standardize(&means, &deviations),
+        start().layer_norm().layer(33, Linear).dropout(0.5).activation(Gelu).layer(3, Softmax),
+        start().activation(Tanh).layer(70, Clamp(0.25, 1.)).layer_norm().layer(2, LogSoftmax),
+        start().residual(|block| block.dropout(0.5)).layer(20, Sigmoid).layer(1, Linear),
+        start().layer(40, Linear).residual(|outer| {
+            outer
+                .layer_norm()
+                .layer(24, Relu)
+                .residual(|inner| inner.layer(24, Tanh))
+                .layer(40, Relu)
+        }),
+        start().fourier_features(9, 0.2).layer(4, Linear),
+        start().layer(5, Tanh).periodic_features(&[(1, 9.)], 2).layer(4, Linear),
+    ];
+    let sloped = |builder: feedforward::NetworkBuilder<T>| {
+        let mut net = shaken(builder.build().unwrap());
+        let slopes = Draw::new(2).list::<T>(net.layers()[0].outputs()) + T::narrow(0.5);
+        net.set_slopes(0, &slopes).unwrap();
+        net
+    };
+    builders.map(sloped).into()
+}
+
+/// The outputs for each row by itself.
+pub fn row_by_row<T: Real>(packed: &Packed<T>, x: &Array2<T>) -> Array2<T> {
+    let (mut outputs, mut workspace) = (Array2::zeros((0, packed.outputs())), packed.workspace());
+    for row in x.rows() {
+        let found = packed.predict_row(row.as_slice().unwrap(), &mut workspace).unwrap();
+        outputs.push_row(aview1(found)).unwrap();
+    }
+    outputs
+}
+
+pub fn column_major<T: Real>(x: &Array2<T>) -> Array2<T> {
+    Array2::from_shape_fn(x.dim().f(), |at| x[at])
+}
+
+/// Half of the values are zero in every other row.
+pub fn rows_with_zeros<T: Real>(rows: usize, columns: usize) -> Array2<T> {
+    let mut x = Draw::new(3).matrix::<T>(rows, columns);
+    x.rows_mut().into_iter().step_by(2).for_each(|mut row| row.mapv_inplace(|x| x.max(T::zero())));
+    x
+}
+
+fn assert_same_outputs<T: Real>(net: &Network<T>, rows: usize) {
+    let (x, packed, what) = (rows_with_zeros::<T>(rows, net.inputs()), net.pack(), net.to_string());
+    let wanted = net.cast::<f64>().unwrap().predict(&widen(&x)).unwrap();
+    let mut into = Array2::zeros(wanted.dim());
+    packed.predict_into(&x, &mut into, &mut Workspace::default()).unwrap();
+    let batches = [&x as &dyn feedforward::Inputs<T>, &column_major(&x), &sparse(&x)];
+    let batches = batches.map(|x| packed.predict(x).unwrap());
+    for found in batches.iter().chain([&into, &row_by_row(&packed, &x)]) {
+        assert_close(&what, found, &wanted, T::TOLERANCE);
+    }
+}
+
+fn every_width<T: Real>() {
+    for inputs in [1, 3, 16, 37, 130] {
+        for outputs in [1, 2, 3, 7, 10, 17, 33, 50, 70, 100, 128, 150, 300] {
+            assert_same_outputs(&shaken(network::<T>(&[inputs, outputs, 2], Sigmoid, Relu)), 2);
+        }
+    }
+    // Layers too large to be copied.
+    assert_same_outputs(&network::<T>(&[1100, 1000, 3], Relu, Linear), 2);
+}
+
+fn every_activation_and_stage<T: Real>() {
+    let chains = DIFFERENTIABLE.map(|activation| shaken(network(&[5, 19, 3], activation, Linear)));
+    for net in of_every_stage::<T>().iter().chain(&chains) {
+        [1, 3, 70].into_iter().for_each(|rows| assert_same_outputs(net, rows));
+        let x = [[T::nan(); 5]];
+        assert!(net.pack().predict(&x).unwrap().iter().all(|y| y.is_nan()), "{net}");
+    }
+}
+
+fn an_accumulator_follows_its_inputs<T: Real>() {
+    for sizes in [[50, 70, 3], [50, 2, 3]] {
+        let net = shaken(network::<T>(&sizes, Clamp(0., 1.), Linear));
+        let (packed, mut x) = (net.pack(), Array2::<T>::zeros((1, 50)));
+        let (mut accumulator, mut workspace) = (packed.accumulator().unwrap(), packed.workspace());
+        [4, 49, 0, 4, 17].into_iter().for_each(|input| accumulator.add(input).unwrap());
+        accumulator.remove(0).unwrap();
+        [4, 49, 4, 17].into_iter().for_each(|input| x[[0, input]] += T::one());
+        let wanted = widen(&net.predict(&x).unwrap());
+        assert_close(
+            "outputs",
+            accumulator.predict(&mut workspace).unwrap(),
+            &wanted,
+            T::TOLERANCE,
+        );
+    }
+}
+
+in_both_types!(every_width, every_activation_and_stage, an_accumulator_follows_its_inputs);
+
+#[test]
+fn scaling_is_folded_only_where_no_digits_are_lost() {
+    let with = |mean: f32, deviation: f32| {
+        let scaled = Network::builder(2).standardize(&[0.5, mean], &[1., deviation]);
+        scaled.layer(8, Tanh).seed(0).build().unwrap()
+    };
+    assert!(!with(3., 2.).pack().to_string().contains("standardize"));
+    for (mean, deviation) in [(2e6, 1.), (0., 3e37)] {
+        let (net, x) = (with(mean, deviation), [[1., mean + deviation]]);
+        let wanted = widen(&with(0., 1.).predict(&[[1., 1.]]).unwrap());
+        assert_close("outputs", &net.pack().predict(&x).unwrap(), &wanted, 1e-6);
+    }
+}
+
+#[test]
+fn a_threshold_falls_on_the_same_side_as_in_the_network() {
+    // Sums of tenths often come to zero, or just beside it, by the order of their terms.
+    let tenths = Draw::new(0).matrix::<f32>(40, 30).mapv(|value| (value * 3.).round() / 10.);
+    let layer = Layer::from_weights(&tenths, &Array1::zeros(40), Step).unwrap();
+    let net = Network::from_layers([layer]).unwrap();
+    let x = Draw::new(1).matrix::<f32>(200, 30).mapv(f32::round);
+    assert_eq!(row_by_row(&net.pack(), &x), net.predict(&x).unwrap());
+    assert_eq!(net.pack().predict(&x).unwrap(), net.predict(&x).unwrap());
+
+    // Nothing of it is folded, so its accumulator meets an activation that is a stage of its own.
+    let apart = Network::<f32>::builder(1).layer(3, Linear).layer(9, Linear).activation(Sign);
+    let net = apart.seed(0).build().unwrap();
+    let (mut accumulator, mut workspace) = (net.pack().accumulator().unwrap(), net.workspace());
+    accumulator.add(0).unwrap();
+    assert_eq!(
+        aview1(accumulator.predict(&mut workspace).unwrap()),
+        net.predict(&[[1.]]).unwrap().row(0)
+    );
+}
