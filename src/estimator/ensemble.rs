@@ -11,6 +11,7 @@ use super::prediction::Model;
 use super::reading::Origin;
 use super::recipe::Descent;
 use super::regressor::Errors;
+use super::served::Served;
 use super::territory::Territory;
 use crate::activation::Activation;
 use crate::check;
@@ -25,7 +26,7 @@ use crate::train::Backprop;
 pub struct Ensemble {
     pub features: Features,
     /// At least one, all of one shape, each with a `Linear` output layer.
-    pub networks: Vec<Network<f32>>,
+    pub networks: Served,
     /// One for each network.
     pub embeddings: Vec<Embeddings>,
     pub offsets: Vec<f64>,
@@ -66,7 +67,7 @@ impl Ensemble {
         Self {
             features,
             embeddings: vec![Embeddings::default(); networks.len()],
-            networks,
+            networks: networks.into(),
             origin: Origin::Matrix,
             offsets: vec![0.; outputs],
             scales: vec![1.; outputs],
@@ -115,7 +116,7 @@ impl Ensemble {
         check::not_empty("networks", self.networks.len())?;
         check::count("sets of embeddings", self.embeddings.len(), self.networks.len())?;
         self.embeddings.iter().try_for_each(|own| own.validate(&self.features.bags))?;
-        for network in &self.networks {
+        for network in self.networks.iter() {
             check::count("network inputs", network.inputs(), self.features.width())?;
             check::count("network outputs", network.outputs(), self.outputs())?;
             let sizes = |network: &Network| {

@@ -30,6 +30,7 @@ pub(crate) mod recipe;
 pub(crate) mod regressor;
 mod rows;
 mod selection;
+pub(crate) mod served;
 pub(crate) mod settings;
 mod shapley;
 mod shuffle;

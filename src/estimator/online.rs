@@ -50,7 +50,7 @@ impl Ensemble {
         let tasks = self
             .trainers
             .iter_mut()
-            .zip(&mut self.networks)
+            .zip(self.networks.iter_mut())
             .zip(&mut self.embeddings)
             .zip(&mut results);
         share(

@@ -171,7 +171,7 @@ impl Ensemble {
         EstimatorWorkspace {
             row: vec![0.; self.features.columns()],
             inputs: vec![0.; self.features.width()],
-            signals: self.networks[0].workspace(),
+            signals: self.networks.packed()[0].workspace(),
             means: vec![0.; self.outputs()],
             outputs: vec![0.; self.outputs()],
             answer: vec![T::zero(); self.outputs()],
@@ -201,7 +201,7 @@ impl Ensemble {
         self.features.encode(row, inputs);
         means.fill(0.);
         let share = 1. / self.networks.len() as f32;
-        for network in &self.networks {
+        for network in self.networks.packed() {
             let own = network.predict_row(inputs, signals)?;
             means.iter_mut().zip(own).for_each(|(mean, y)| *mean += share * y);
         }

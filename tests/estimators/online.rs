@@ -16,11 +16,14 @@ fn a_declared_class_is_learned_from_later_batches() {
     let ((x, labels), (test, truth)) = (batch(2, 0), batch(3, 999));
     let mut model = classifier().classes([2, 1, 0]).fit(&x, &labels).unwrap();
     assert!(model.score(&test, &truth).unwrap() < 0.7);
+    let mut workspace = model.workspace();
     for seed in 1..100 {
         let (x, labels) = batch(3, seed);
         model.partial_fit(&x, &labels).unwrap();
     }
     assert_within(model.score(&test, &truth).unwrap(), 0.95, 1.);
+    // Single rows go through packed copies of the networks, which must not be the old ones.
+    assert_eq!(model.predict_row(&[0., 0., 5.], &mut workspace).unwrap(), &2);
 
     let before = model.clone();
     assert_refused(model.partial_fit(&x, &[3; 96]), "label at row 0");

@@ -11,11 +11,23 @@ use super::v1::estimators as v1;
 use super::v2::estimators as v2;
 use super::version::Version;
 use crate::error::Result;
+use crate::estimator::served::Served;
 use crate::estimator::{Classifier, ClassifierBuilder, Regressor, RegressorBuilder, Solver};
+use crate::network::Network;
 
 unversioned!(Solver: v1::Solver);
 versioned!([D] RegressorBuilder<D>: v1::RegressorBuilder);
 versioned!([D: Dimension] Regressor<D>: v1::Regressor => v2::Regressor);
+
+impl Form<Served> for Vec<Network<f32>> {
+    fn of(live: &Served) -> Result<Self> {
+        Ok(live.to_vec())
+    }
+
+    fn into_live(self) -> Result<Served> {
+        Ok(self.into())
+    }
+}
 
 impl<D> Form<RegressorBuilder<D>> for v1::RegressorBuilder {
     fn of(live: &RegressorBuilder<D>) -> Result<Self> {
