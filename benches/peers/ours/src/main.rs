@@ -3,7 +3,10 @@
 //! usage: ours MODE SIZES HIDDEN LOSS OPTIMIZER BATCH [OPTION...]
 //!
 //! The first six are the peers' arguments; MODE may also be `step`, or `tape` for the user's own
-//! loop. Options: `f64`, `dropout`, `own-loss` for a squared error in a closure, `sparse=N` for rows
+//! loop. It predicts through `pack`, and in the mode `int8` through `quantize`.
+//!
+//! Options: `plain` to predict with the network itself, `show` to print the packed one, `f64`,
+//! `dropout`, `own-loss` for a squared error in a closure, `sparse=N` for rows
 //! of N ones, `column-major`, `epochs=N` in each call of `fit`, `after=N` calls before timing, and `millis=N`
 //! to time for.
 
@@ -83,14 +86,42 @@ fn time<T: Float + From<f32>>(arguments: &[&str]) -> Outcome<f64> {
         trainer.fit(&mut net, &x, targets)?;
     }
 
-    let (mut workspace, mut tape, mut gradient) = (net.workspace(), Tape::new(), Gradient::new());
+    let packed = match mode {
+        "int8" if ones > 0 => net.quantize(&sparse)?,
+        "int8" => net.quantize(&x.slice_axis(Axis(0), (..rows.min(1000)).into()))?,
+        _ => net.pack(),
+    };
+    if options.contains(&"show") {
+        eprintln!("{packed}");
+    }
+    let plain = options.contains(&"plain");
+    let mut workspace = if plain { net.workspace() } else { packed.workspace() };
+    let (mut tape, mut gradient) = (Tape::new(), Gradient::new());
     let (mut by_outputs, share) =
         (Array2::zeros((batch, outputs)), <T as From<f32>>::from(1. / outputs as f32));
     let batches = || x.axis_chunks_iter(Axis(0), batch).zip(y.axis_chunks_iter(Axis(0), batch));
+    // A network and its packed form have the same calls.
+    macro_rules! predict {
+        ($model:ident) => {
+            match x.as_slice() {
+                _ if ones > 0 => drop(black_box($model.predict(&sparse)?)),
+                Some(values) if batch == 1 => {
+                    for row in values.chunks_exact(inputs) {
+                        black_box($model.predict_row(row, &mut workspace)?);
+                    }
+                }
+                _ => {
+                    for block in x.axis_chunks_iter(Axis(0), batch) {
+                        black_box($model.predict(&block)?);
+                    }
+                }
+            }
+        };
+    }
     let seconds = best_round(option("millis=", 700)?, || {
-        match (mode, x.as_slice()) {
-            ("train", _) if ones > 0 => drop(trainer.fit(&mut net, &sparse, targets)?),
-            ("train", _) if options.contains(&"own-loss") => {
+        match mode {
+            "train" if ones > 0 => drop(trainer.fit(&mut net, &sparse, targets)?),
+            "train" if options.contains(&"own-loss") => {
                 let squared_error = |outputs: &[T], targets: &[T], gradient: &mut [T]| {
                     let mut loss = T::zero();
                     for ((&y, &d), slope) in outputs.iter().zip(targets).zip(gradient) {
@@ -100,11 +131,11 @@ fn time<T: Float + From<f32>>(arguments: &[&str]) -> Outcome<f64> {
                 };
                 trainer.prepare(&mut net, &x, &y).loss_with(squared_error).run()?;
             }
-            ("train", _) => drop(trainer.fit(&mut net, &x, targets)?),
-            ("step", _) => {
+            "train" => drop(trainer.fit(&mut net, &x, targets)?),
+            "step" => {
                 batches().try_for_each(|(x, y)| trainer.step(&mut net, &x, &y).map(drop))?
             }
-            ("tape", _) => {
+            "tape" => {
                 let scale = share * <T as From<f32>>::from(2. / batch as f32);
                 for (x, y) in batches() {
                     let pairs = Zip::from(&mut by_outputs).and(net.forward(&x, &mut tape)?).and(y);
@@ -114,17 +145,8 @@ fn time<T: Float + From<f32>>(arguments: &[&str]) -> Outcome<f64> {
                     gradient.clear();
                 }
             }
-            ("predict", _) if ones > 0 => drop(black_box(net.predict(&sparse)?)),
-            ("predict", Some(values)) if batch == 1 => {
-                for row in values.chunks_exact(inputs) {
-                    black_box(net.predict_row(row, &mut workspace)?);
-                }
-            }
-            ("predict", _) => {
-                for block in x.axis_chunks_iter(Axis(0), batch) {
-                    black_box(net.predict(&block)?);
-                }
-            }
+            "predict" if plain => predict!(net),
+            "predict" | "int8" => predict!(packed),
             _ => return Err(format!("unknown mode {mode}").into()),
         }
         Ok(())
