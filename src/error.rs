@@ -49,6 +49,17 @@ pub enum Error {
     /// One of the errors above, in the validation data rather than the training data.
     #[error("in the validation data: {0}")]
     Validation(Box<Error>),
+    /// A [`Condition`](crate::Condition) cannot be used, or fails at one of its points.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Condition {
+        /// Its place in the list of conditions.
+        index: usize,
+        /// The row of its points, if the fault showed at one.
+        point: Option<usize>,
+        /// The condition, the point, and what is wrong there.
+        message: String,
+    },
     /// A setting is out of range.
     #[error("invalid {name}: found {found}, wanted {wanted}")]
     Setting {

@@ -16,6 +16,10 @@ pub mod estimators {}
 #[doc = include_str!("../docs/solvers.md")]
 pub mod solvers {}
 
+#[cfg(feature = "linalg")]
+#[doc = include_str!("../docs/equations.md")]
+pub mod equations {}
+
 #[cfg(all(feature = "csv", feature = "safetensors"))]
 #[doc = include_str!("../docs/tables.md")]
 pub mod tables {}

@@ -55,6 +55,12 @@ pub struct History {
     pub best_epoch: Option<usize>,
     /// Why the run ended.
     pub stop_reason: StopReason,
+    /// After a run on [conditions](crate::Condition), a history for each, whose losses are its mean
+    /// squared residual before its weight. A checkpoint keeps them, but serde on a `History` leaves
+    /// out this field and the next.
+    pub conditions: Vec<History>,
+    /// For a condition that [redraws](crate::Condition::redraw) its points: the rows of the latest draw.
+    pub drawn: Vec<usize>,
     /// The message of [`Error::Diverged`](crate::Error::Diverged), where the learning rate is not
     /// to blame. It is not saved.
     pub(crate) diagnosis: Option<String>,
@@ -67,6 +73,8 @@ impl History {
         validation_losses: Vec::new(),
         best_epoch: None,
         stop_reason: StopReason::Epochs,
+        conditions: Vec::new(),
+        drawn: Vec::new(),
         diagnosis: None,
     };
 

@@ -5,7 +5,9 @@ mod activation;
 mod check;
 #[cfg(feature = "classic")]
 pub mod classic;
+mod condition;
 pub mod data;
+mod derivative;
 mod engine;
 mod error;
 mod estimator;
@@ -40,8 +42,10 @@ mod train;
 pub use ndarray;
 
 pub use activation::{Activation, CustomActivation};
+pub use condition::{Condition, Dual, Point};
 #[cfg(feature = "csv")]
 pub use data::{CsvReader, Table};
+pub use derivative::Derivative;
 pub use engine::{Gradient, Tape, Workspace};
 pub use error::{Error, Result};
 #[cfg(feature = "csv")]
@@ -72,7 +76,7 @@ pub use targets::Targets;
 #[cfg(feature = "linalg")]
 pub use train::LevenbergMarquardt;
 pub use train::{
-    Backprop, Control, DeltaRule, Epoch, Fit, HebbRule, Lbfgs, Observer, PerceptronRule,
+    Backprop, Control, DeltaRule, Epoch, Fit, HebbRule, Lbfgs, Observer, PerceptronRule, Solve,
 };
 
 /// The names that most programs need. [`Error`] and [`Result`] are left out, as they would clash.
@@ -94,6 +98,7 @@ pub mod prelude {
     pub use crate::{Autosave, Checkpoint, StateDict};
     pub use crate::{Backprop, DeltaRule, HebbRule, Lbfgs, PerceptronRule};
     pub use crate::{Classifier, Regressor};
+    pub use crate::{Condition, Derivative};
     pub use crate::{Control, Epoch, History, Observer, StopReason};
     pub use crate::{Gradient, Packed, SparseRows, Tape, Workspace};
 }

@@ -5,16 +5,18 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::triangular::matmul;
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::svd;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::linalg::zip::Diag;
 use faer::prelude::default;
-use faer::{Accum, Col, ColMut, Mat, MatRef, Par, unzip, zip};
-use ndarray::{Array1, Array2};
+use faer::{Accum, Col, ColMut, ColRef, Mat, MatRef, Par, unzip, zip};
+use ndarray::{Array1, Array2, ArrayRef1};
 
 use crate::error::{Error, Result};
+use crate::threads;
 
 /// The shortest w that minimises |A w − B|, where `fill` gives `[A B]` by row and column.
 ///
@@ -77,13 +79,54 @@ fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     product
 }
 
-/// AᵀA for a matrix `[J r]` that arrives by blocks of rows. Only its lower triangle is kept.
+/// The rows of A that are the first `count` columns of `transposed`.
+fn rows_of(transposed: &Array2<f64>, count: usize) -> MatRef<'_, f64> {
+    let values = transposed.as_slice().expect("the block is contiguous");
+    MatRef::from_column_major_slice(values, transposed.ncols(), transposed.nrows())
+        .subrows(0, count)
+}
+
+/// A matrix J that is kept whole.
+pub struct Jacobian(Mat<f64>);
+
+impl Jacobian {
+    pub fn new(rows: usize, columns: usize) -> Result<Self> {
+        zeros(rows, columns).map(Self)
+    }
+
+    /// Sets `count` rows from `first` on, from a block of `[J r]` that is `transposed`.
+    pub fn set_rows(&mut self, first: usize, transposed: &Array2<f64>, count: usize) {
+        let rows = rows_of(transposed, count).subcols(0, self.0.ncols());
+        self.0.subrows_mut(first, count).copy_from(rows);
+    }
+
+    /// The largest entry of JᵀJ.
+    pub fn largest_square(&self) -> f64 {
+        self.0.col_iter().map(|column| column.squared_norm_l2()).fold(0., f64::max)
+    }
+
+    pub fn times(&self, x: &ArrayRef1<f64>) -> Array1<f64> {
+        times(self.0.as_ref(), x)
+    }
+
+    pub fn transpose_times(&self, x: &ArrayRef1<f64>) -> Array1<f64> {
+        times(self.0.transpose(), x)
+    }
+}
+
+fn times(a: MatRef<f64>, x: &ArrayRef1<f64>) -> Array1<f64> {
+    let x = ColRef::from_slice(x.as_slice().expect("the list is contiguous"));
+    product(a, x.as_mat()).col(0).iter().copied().collect()
+}
+
+/// AᵀA for a matrix `[J r]` that arrives by blocks of rows, or else J Jᵀ. Only its lower triangle
+/// is kept.
 pub struct Gram(Mat<f64>);
 
 impl Gram {
     /// Zeros, for this many columns of J and r together.
     pub fn new(columns: usize) -> Result<Self> {
-        square(columns).map(Self)
+        zeros(columns, columns).map(Self)
     }
 
     pub fn clear(&mut self) {
@@ -92,12 +135,45 @@ impl Gram {
 
     /// Adds the rows of A that are the first `count` columns of `transposed`.
     pub fn add_columns(&mut self, transposed: &Array2<f64>, count: usize) {
-        use BlockStructure::{Rectangular, TriangularLower};
-        let values = transposed.as_slice().expect("the block is contiguous");
-        let a = MatRef::from_column_major_slice(values, transposed.ncols(), transposed.nrows());
-        let (a, sum) = (a.subrows(0, count), &mut self.0);
+        let (a, sum) = (rows_of(transposed, count), &mut self.0);
         let (add, left) = (Accum::Add, a.transpose());
         matmul(sum, TriangularLower, add, left, Rectangular, a, Rectangular, 1., Par::Seq);
+    }
+
+    /// Becomes J Jᵀ, by bands of rows that are the same on any number of threads.
+    pub fn set_to_outer(&mut self, Jacobian(j): &Jacobian, threads: usize) {
+        const BAND: usize = 256;
+        let (mut bands, mut rest) = (Vec::new(), self.0.as_mut());
+        // The longest go first, so that no thread is left with one at the end.
+        for first in (0..j.nrows()).step_by(BAND).rev() {
+            let (above, band) = rest.split_at_row_mut(first);
+            bands.push((first, band));
+            rest = above;
+        }
+        threads::share(&mut vec![(); threads], bands.into_iter(), |_, (first, band)| {
+            let (own, set) = (j.subrows(first, band.nrows()), Accum::Replace);
+            let (left, right) = band.split_at_col_mut(first);
+            faer::linalg::matmul::matmul(
+                left,
+                set,
+                own,
+                j.subrows(0, first).transpose(),
+                1.,
+                Par::Seq,
+            );
+            let corner = right.subcols_mut(0, own.nrows());
+            matmul(
+                corner,
+                TriangularLower,
+                set,
+                own,
+                Rectangular,
+                own.transpose(),
+                Rectangular,
+                1.,
+                Par::Seq,
+            );
+        });
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -128,7 +204,11 @@ pub struct Cholesky(Mat<f64>);
 impl Cholesky {
     /// Room for this many columns of J.
     pub fn new(columns: usize) -> Result<Self> {
-        square(columns).map(Self)
+        zeros(columns, columns).map(Self)
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.nrows()
     }
 
     /// Finds L. False if, after rounding, the matrix is not positive definite.
@@ -164,11 +244,11 @@ impl Cholesky {
     }
 }
 
-/// `size` × `size` zeros, if there is that much memory.
-fn square(size: usize) -> Result<Mat<f64>> {
+/// A matrix of zeros, if there is that much memory.
+fn zeros(rows: usize, columns: usize) -> Result<Mat<f64>> {
     let mut matrix = Mat::new();
-    let too_large = |_| Error::TooLarge(format!("a matrix of {size} by {size}"));
-    matrix.try_reserve(size, size).map_err(too_large)?;
-    matrix.resize_with(size, size, |_, _| 0.);
+    let too_large = |_| Error::TooLarge(format!("a matrix of {rows} by {columns}"));
+    matrix.try_reserve(rows, columns).map_err(too_large)?;
+    matrix.resize_with(rows, columns, |_, _| 0.);
     Ok(matrix)
 }

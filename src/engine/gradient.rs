@@ -117,8 +117,17 @@ impl<T: Float> Gradient<T> {
         });
     }
 
+    /// Its tensors, to which the caller adds terms of dense rows.
+    pub(super) fn dense_sums(&mut self, model: Model<T>) -> &mut [Parameters<T>] {
+        if !std::mem::replace(&mut self.has_terms, true) {
+            self.take_shape(model, false);
+            self.tensors.iter_mut().for_each(|tensor| tensor.values.fill(T::zero()));
+        }
+        &mut self.tensors
+    }
+
     /// Adds another of the same program. Neither is sparse.
-    pub(super) fn add_other(&mut self, other: &Self, frozen: Frozen) {
+    pub(crate) fn add_other(&mut self, other: &Self, frozen: Frozen) {
         for (tensor, (sum, part)) in self.tensors.iter_mut().zip(&other.tensors).enumerate() {
             if frozen.trains(&other.program, tensor) {
                 let part = Strided { values: &part.values, stride: part.values.len() };
@@ -128,7 +137,7 @@ impl<T: Float> Gradient<T> {
     }
 
     /// Follows the last `add`: removed connections get no gradient.
-    pub(super) fn finish(&mut self, model: Model<T>) {
+    pub(crate) fn finish(&mut self, model: Model<T>) {
         for (layer, gradient) in model.layers.iter().zip(&mut self.tensors) {
             if let Some(mask) = &layer.mask {
                 kernels::<T>().apply_mask(&mask.values, &mut gradient.values);

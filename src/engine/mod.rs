@@ -26,9 +26,10 @@ mod predict;
 mod sparse_gradient;
 mod strip;
 
-// Steps, and the loops for one row.
+// Steps, the loops for one row, and derivatives by the inputs.
 mod arrays;
 mod chain;
+mod jet;
 mod layer;
 #[cfg(feature = "classic")]
 mod padded_matrix;
@@ -43,9 +44,10 @@ pub use arrays::{activate, loss_gradient};
 pub use batch::Scratch;
 pub use chain::jacobian;
 pub use gradient::Gradient;
+pub use jet::{Channels, Jets, LANES, Lanes};
 pub use job::{Frozen, Job};
 pub use matrix::to_row_major;
-pub use optimizer_state::{Diverged, OptimizerState, Plan};
+pub use optimizer_state::{Diverged, OptimizerState, Plan, span};
 #[cfg(feature = "classic")]
 pub use padded_matrix::PaddedMatrix;
 pub use panel::{Panel, Sizing};

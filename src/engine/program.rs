@@ -182,12 +182,23 @@ impl Program {
     #[inline]
     pub fn check_differentiable(&self, lowest: usize) -> Result<()> {
         let found = self.operations[lowest..].iter().find(|each| each.activation.is_threshold());
-        found.map_or(Ok(()), |Operation { kind, activation, .. }| {
-            let what = if let Kind::Dense(index) = kind { format!("layer {index}") } else { "an activation".into() };
+        found.map_or(Ok(()), |operation| {
             Err(Error::Incompatible(format!(
-                "{what} is {activation}, which has no derivative to follow: use Sigmoid or Tanh, or PerceptronRule on one layer"
+                "{}, which has no derivative to follow: use Sigmoid or Tanh, or PerceptronRule on one layer",
+                operation.name_activation()
             )))
         })
+    }
+}
+
+impl Operation {
+    /// The start of a message about its activation.
+    #[cold]
+    pub fn name_activation(&self) -> String {
+        match self.kind {
+            Kind::Dense(index) => format!("layer {index} is {}", self.activation),
+            _ => format!("an activation is {}", self.activation),
+        }
     }
 }
 

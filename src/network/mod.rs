@@ -3,6 +3,7 @@
 mod backward;
 mod builder;
 mod coefficients;
+mod derivatives;
 mod display;
 mod forward;
 mod jacobian;

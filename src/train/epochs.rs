@@ -20,6 +20,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Of an epoch that could not be finished.
+    pub const FAILED: Self =
+        Self { loss: f64::NAN, validation_loss: None, rate: None, converged: false };
+
     pub fn of(loss: f64, rate: f64) -> Self {
         Self { loss, rate: Some(rate), ..Self::default() }
     }
@@ -61,10 +65,11 @@ impl<R, M: Clone> Run<'_, R, M> {
         mut self,
         (trainer, model): (&mut R, &mut M),
         (rules, aim): (StopRules, Aim),
-        epoch: impl FnMut(&mut R, &mut M) -> Outcome,
+        mut epoch: impl FnMut(&mut R, &mut M) -> Outcome,
     ) -> Result<History> {
         self.start(trainer, model)?;
         let data = LazyFingerprint(&|| None);
+        let epoch = |trainer: &mut R, model: &mut M, _: &mut _| epoch(trainer, model);
         let reason = self.until_stopped(&mut None, (trainer, model), (rules, data), epoch);
         self.finish(model, reason, aim)
     }
@@ -80,7 +85,7 @@ impl<R, M: Clone> Run<'_, R, M> {
         spare: &mut Option<M>,
         (trainer, model): (&mut R, &mut M),
         (rules, data): (StopRules, LazyFingerprint),
-        mut epoch: impl FnMut(&mut R, &mut M) -> Outcome,
+        mut epoch: impl FnMut(&mut R, &mut M, &mut Vec<History>) -> Outcome,
     ) -> StopReason {
         let converged = self.converged.then_some(StopReason::Converged);
         if let Some(reason) = converged.or(rules.due(&self.history)) {
@@ -89,7 +94,8 @@ impl<R, M: Clone> Run<'_, R, M> {
         let clock = rules.time_limit.map(|limit| (Instant::now(), limit));
         loop {
             let last_finite = keep(spare, model);
-            let Outcome { loss, validation_loss, rate, converged } = epoch(trainer, model);
+            let Outcome { loss, validation_loss, rate, converged } =
+                epoch(trainer, model, &mut self.history.conditions);
             if !loss.is_finite() || validation_loss.is_some_and(|loss| !loss.is_finite()) {
                 model.clone_from(last_finite);
                 return StopReason::Diverged;
@@ -161,6 +167,7 @@ impl<R, M: Clone> Run<'_, R, M> {
             }
             _ => reason,
         };
+        history.conditions.iter_mut().for_each(|own| own.stop_reason = history.stop_reason);
         self.observers.iter_mut().for_each(|observer| observer.on_end(&history));
         if let Some(best) = self.best {
             *model = best;

@@ -3,7 +3,7 @@
 use ndarray::ArrayRef1;
 
 use super::epochs::Run;
-use super::network_run::Jobs;
+use super::network_run::{Jobs, NetworkRun};
 use super::observer::{Callback, Control, Epoch, Observer};
 use crate::check;
 use crate::engine::RowLoss;
@@ -95,6 +95,12 @@ impl<'a, R, T: Float> Fit<'a, R, Network<T>, T> {
         y: impl Into<Targets<'a, T>>,
     ) -> Self {
         Self { validation: Some((x.samples(), y.into())), ..self }
+    }
+
+    /// The run, once its data has been checked.
+    pub(super) fn into_frame(self) -> NetworkRun<'a, R, T> {
+        let Self { trainer, model, run, resumes, .. } = self;
+        NetworkRun { trainer, model, run, resumes }
     }
 
     /// The checked training data and validation data, under `own_loss` if there is one.

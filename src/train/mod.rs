@@ -13,6 +13,7 @@ mod pocket;
 pub(crate) mod resume;
 pub(crate) mod rule;
 pub(crate) mod sizes;
+mod solve;
 pub(crate) mod solver;
 pub(crate) mod stop;
 
@@ -24,4 +25,5 @@ pub use hebb_rule::HebbRule;
 pub(crate) use observer::Callback;
 pub use observer::{Control, Epoch, Observer};
 pub use perceptron_rule::PerceptronRule;
+pub use solve::Solve;
 pub use solver::*;

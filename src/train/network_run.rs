@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use super::diagnosis::{explain, huge_value, solver_overflow, validation_overflow};
-use super::epochs::{Aim, Outcome, StopRules};
-use super::fit::Fit;
+use super::epochs::{Aim, Outcome, Run, StopRules};
 use super::resume::{Fingerprint, KeepsRun, LazyFingerprint, Unfinished, weights_of};
+use crate::condition::Condition;
 use crate::engine::{Job, Scratch};
 use crate::error::Result;
 use crate::float::Float;
@@ -15,7 +15,36 @@ use crate::network::Network;
 /// The checked training data and validation data.
 pub type Jobs<'a, T> = (Job<'a, T>, Option<Job<'a, T>>);
 
-impl<R: KeepsRun, T: Float> Fit<'_, R, Network<T>, T> {
+/// What a run learns from, and what it is validated on.
+#[derive(Clone, Copy)]
+pub enum Data<'a, T> {
+    Rows(&'a Jobs<'a, T>),
+    Conditions(&'a [Condition<'a>], Option<&'a [Condition<'a>]>),
+}
+
+impl<T: Float> Data<'_, T> {
+    pub fn has_validation(self) -> bool {
+        matches!(self, Self::Rows((_, Some(_))) | Self::Conditions(_, Some(_)))
+    }
+
+    fn fingerprint(self, outputs: usize) -> Fingerprint {
+        match self {
+            Self::Rows((job, validation)) => Fingerprint::of(job, validation.as_ref(), outputs),
+            Self::Conditions(own, validation) => Fingerprint::of_conditions(own, validation),
+        }
+    }
+}
+
+/// A run that has not started, apart from its data.
+pub struct NetworkRun<'a, R, T: Float> {
+    pub trainer: &'a mut R,
+    pub model: &'a mut Network<T>,
+    pub run: Run<'a, R, Network<T>>,
+    /// Whether it takes up the trainer's unfinished run, if there is one.
+    pub resumes: bool,
+}
+
+impl<R: KeepsRun, T: Float> NetworkRun<'_, R, T> {
     /// The run that this one takes up, if any.
     pub(super) fn taken_up(&self) -> Option<&Unfinished> {
         self.trainer.unfinished().filter(|_| self.resumes)
@@ -23,26 +52,24 @@ impl<R: KeepsRun, T: Float> Fit<'_, R, Network<T>, T> {
 
     /// The last checks before anything changes: that a resumed run has its old data, and that no
     /// observer objects.
-    pub(super) fn admit(&mut self, (job, validation): &Jobs<T>) -> Result<()> {
+    pub(super) fn admit(&mut self, data: Data<T>) -> Result<()> {
         if let Some(unfinished) = self.taken_up() {
             unfinished.validate(self.model)?;
-            unfinished.check_data(Fingerprint::of(
-                job,
-                validation.as_ref(),
-                self.model.outputs(),
-            ))?;
+            unfinished.check_data(data.fingerprint(self.model.outputs()))?;
         }
         self.run.start(self.trainer, self.model)
     }
 
     /// Calls `epoch` until a rule says to stop, once the run is admitted. The network may have other
     /// weights by the first call, if it is resumed. `spare` is memory for a copy of the network.
+    ///
+    /// `epoch` also gets the conditions' histories, which it keeps itself.
     pub(super) fn repeat(
         &mut self,
         spare: &mut Option<Network<T>>,
-        (job, validation): &Jobs<T>,
+        data: Data<T>,
         (rules, aim): (StopRules, Aim),
-        mut epoch: impl FnMut(&mut R, &mut Network<T>) -> Outcome,
+        mut epoch: impl FnMut(&mut R, &mut Network<T>, &mut Vec<History>) -> Outcome,
     ) -> Result<History> {
         let (trainer, model) = (&mut *self.trainer, &mut *self.model);
         let mut run = std::mem::take(&mut self.run);
@@ -50,18 +77,19 @@ impl<R: KeepsRun, T: Float> Fit<'_, R, Network<T>, T> {
             unfinished.restore(&mut run, model);
         }
         let outputs = model.outputs();
-        let data = LazyLock::new(|| Fingerprint::of(job, validation.as_ref(), outputs));
+        let fingerprint = LazyLock::new(|| data.fingerprint(outputs));
+        let jobs = if let Data::Rows(jobs) = data { Some(jobs) } else { None };
 
         let (mut has_rate, mut only_validation_overflowed) = (false, false);
-        let watched = |trainer: &mut R, net: &mut Network<T>| {
-            let outcome = epoch(trainer, net);
+        let watched = |trainer: &mut R, net: &mut Network<T>, conditions: &mut _| {
+            let outcome = epoch(trainer, net, conditions);
             has_rate = outcome.rate.is_some();
             if outcome.loss.is_finite() && outcome.validation_loss.is_some_and(|l| !l.is_finite()) {
-                only_validation_overflowed = is_sound(net, job);
+                only_validation_overflowed = jobs.is_some_and(|(job, _)| is_sound(net, job));
             }
             outcome
         };
-        let lazy = LazyFingerprint(&|| Some(*data));
+        let lazy = LazyFingerprint(&|| Some(*fingerprint));
         let reason = run.until_stopped(spare, (trainer, model), (rules, lazy), watched);
 
         if matches!(reason, StopReason::Observer | StopReason::TimeLimit) {
@@ -70,13 +98,16 @@ impl<R: KeepsRun, T: Float> Fit<'_, R, Network<T>, T> {
                 best: run.best.as_ref().map(weights_of),
                 latest: run.best.as_ref().map(|_| weights_of(model)),
                 converged: false,
-                data: Some(*data),
+                data: Some(*fingerprint),
             }));
         }
         run.finish(model, reason, aim).map_err(|error| {
-            explain(error, || match validation.filter(|_| only_validation_overflowed) {
-                Some(held) => Some(validation_overflow((held.x, Some(held.targets)))),
-                None => huge_value((job.x, Some(job.targets)))
+            explain(error, || match jobs {
+                Some((_, Some(held))) if only_validation_overflowed => {
+                    Some(validation_overflow((held.x, Some(held.targets))))
+                }
+                _ => jobs
+                    .and_then(|(job, _)| huge_value((job.x, Some(job.targets))))
                     .or_else(|| (!has_rate).then(solver_overflow::<T>)),
             })
         })

@@ -6,6 +6,7 @@ use ndarray::aview1;
 
 use super::epochs::Run;
 use crate::check;
+use crate::condition::Condition;
 use crate::engine::Job;
 use crate::error::{Error, Result};
 use crate::float::Float;
@@ -143,6 +144,27 @@ impl Fingerprint {
             .for_each(|row| weights.add(job.weights.map_or(1., |(all, _)| all[row].wide())));
         let validation = validation.map(inputs_and_targets);
         Self { inputs, targets, weights: weights.finish(), validation }
+    }
+
+    /// The points count as inputs, and the data as targets. An expression leaves no mark.
+    #[inline]
+    pub(super) fn of_conditions(
+        conditions: &[Condition],
+        validation: Option<&[Condition]>,
+    ) -> Self {
+        let digests = |conditions: &[Condition]| {
+            let [mut points, mut data, mut weights] = [(); 3].map(|()| Digest::default());
+            for condition in conditions {
+                points.add(condition.points.nrows() as f64);
+                condition.points.iter().for_each(|&value| points.add(value));
+                condition.data.iter().for_each(|&value| data.add(value));
+                weights.add(condition.weight);
+            }
+            [points, data, weights].map(Digest::finish)
+        };
+        let [inputs, targets, weights] = digests(conditions);
+        let validation = validation.map(digests).map(|[points, data, _]| (points, data));
+        Self { inputs, targets, weights, validation }
     }
 }
 

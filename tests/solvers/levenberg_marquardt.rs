@@ -47,7 +47,7 @@ fn a_million_parameters_are_refused_unless_few_are_connected() {
     let error = solver().fit(&mut net, &x, &y).unwrap_err();
     assert!(matches!(error, Error::TooLarge(_)));
     let words =
-        "8000.0 GB matrix for 1000000 parameters (the limit is 8192: use Lbfgs or Backprop)";
+        "matrix for 1000000 parameters and 200 residuals (the limit is 8192 of one or the other";
     assert!(error.to_string().contains(words), "{error}");
 
     layer.set_connections(&Array2::from_shape_fn((100, 9999), |(to, from)| to == from)).unwrap();
@@ -142,4 +142,54 @@ fn bayesian_regularization_keeps_its_penalty_on_a_few_noisy_rows_with_a_trend() 
         bayesian.fit(&mut net, &x, &y).unwrap();
         assert!(bayesian.get_l2() > 1e-5, "{}", bayesian.get_l2());
     }
+}
+
+/// Rows given many times change no mean, but they make JᵀJ the smaller of the two systems.
+#[test]
+fn both_forms_of_the_equations_take_the_same_steps() {
+    let (x, y) = waves(20, 0);
+    let again: Vec<_> = (0..80).map(|row| row % 20).collect();
+    let data = [(x.clone(), y.clone()), (x.select(Axis(0), &again), y.select(Axis(0), &again))];
+    let mut first = tanh_net::<f64>(2, 12, 2);
+    first.set_coefficients(&[1.]).unwrap();
+    let [few, many] = data.map(|(x, y)| {
+        let (mut fitted, mut solved) = (first.clone(), first.clone());
+        solver().l2(1e-4).epochs(4).fit(&mut fitted, &x, &y).unwrap();
+        let flow = |p: feedforward::Point| {
+            p.output(0).laplacian() + p.coefficient(0) * p.output(1).first(0)
+        };
+        let conditions = [Condition::at(&x, flow), Condition::values(&x, &y)];
+        solver().l2(1e-4).epochs(4).solve(&mut solved, &conditions).unwrap();
+        assert!(fitted.coefficients() == [1.] && solved.coefficients() != [1.]);
+        [fitted.parameters(), solved.parameters()]
+    });
+    assert!((&few[0] - first.parameters()).pow2().sum() > 0.1);
+    assert_abs_diff_eq!(few[0], many[0], epsilon = 1e-9);
+    assert_abs_diff_eq!(few[1], many[1], epsilon = 1e-9);
+}
+
+/// More residuals than one band of J Jᵀ has, and more parameters than JᵀJ could have.
+#[test]
+fn many_parameters_pass_through_few_rows() {
+    let (x, y) = (noise(300, 8200, 0), noise(300, 1, 1));
+    let history = solver().epochs(6).fit(&mut linear_net::<f64>(8200), &x, &y).unwrap();
+    assert!(history.final_loss() < 1e-20, "{history}");
+}
+
+/// Only with the right J does the error fall to rounding within a few epochs.
+#[test]
+fn recovers_a_nearby_network_from_its_derivatives() {
+    let builder = Network::<f64>::builder(2).layer(3, Activation::Tanh);
+    let block = builder.residual(|block| block.layer_norm_with(0.5).activation(Activation::Sine));
+    let mut net = block.layer(1, Activation::Linear).seed(2).build().unwrap();
+    let x = noise(150, 2, 0) * 2.;
+    let wanted = net.derivatives(&x, &[Derivative::Laplacian, Derivative::First(1)]).unwrap();
+    let conditions = [
+        Condition::at(&x, |p| p.laplacian() - p.data(0)).data(&wanted[0]),
+        Condition::at(&x, |p| p.first(1) - p.data(0)).data(&wanted[1]).weight(9.),
+    ];
+    let nudge = noise(1, net.parameter_count(), 1).remove_axis(Axis(0)) * 0.01;
+    net.set_parameters(&(net.parameters() + nudge)).unwrap();
+    let history = solver().epochs(30).target_loss(1e-20).solve(&mut net, &conditions).unwrap();
+    assert_eq!(history.stop_reason, StopReason::TargetLoss, "{history}");
 }

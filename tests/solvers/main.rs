@@ -1,8 +1,10 @@
-//! `Lbfgs` and `LevenbergMarquardt`.
+//! `Lbfgs` and `LevenbergMarquardt`, and training on derivatives.
 
 #[macro_use]
 mod shared;
 
+mod conditions;
+mod derivatives;
 mod lbfgs;
 #[cfg(feature = "linalg")]
 mod levenberg_marquardt;

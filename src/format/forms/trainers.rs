@@ -39,7 +39,7 @@ impl Form<History> for v1::History {
     fn into_live(self) -> Result<History> {
         let Self { losses, validation_losses, best_epoch, stop_reason } = self;
         let best_epoch = best_epoch.into_live()?;
-        Ok(History { losses, validation_losses, best_epoch, stop_reason, diagnosis: None })
+        Ok(History { losses, validation_losses, best_epoch, stop_reason, ..History::default() })
     }
 }
 
@@ -65,11 +65,22 @@ impl Form<Steps> for Vec<v1::Step> {
 
 impl Form<Box<Unfinished>> for v2::Unfinished {
     fn of(run: &Box<Unfinished>) -> Result<Self> {
-        Form::<Unfinished>::of(run)
+        let Unfinished { history, best, latest, converged, data } = (**run).clone();
+        let condition = |own: &History| Ok((own.losses.clone(), Form::of(&own.drawn)?));
+        let conditions = history.conditions.iter().map(condition).collect::<Result<_>>()?;
+        Ok(Self { history, conditions, best, latest, converged, data: Form::of(&data)? })
     }
 
     fn into_live(self) -> Result<Box<Unfinished>> {
-        Form::<Unfinished>::into_live(self).map(Box::new)
+        let Self { mut history, conditions, best, latest, converged, data } = self;
+        for (losses, drawn) in conditions {
+            history.conditions.push(History {
+                losses,
+                drawn: drawn.into_live()?,
+                ..History::default()
+            });
+        }
+        Ok(Box::new(Unfinished { history, best, latest, converged, data: data.into_live()? }))
     }
 }
 

@@ -9,6 +9,7 @@ use super::reader::{Numbers, Reader};
 use super::trainer::Resumable;
 use super::writer::Writer;
 use crate::check;
+use crate::condition::Condition;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::format::forms::{Form, v1::trainers as v1, v2::trainers as v2};
@@ -17,7 +18,7 @@ use crate::inputs::Inputs;
 use crate::network::Network;
 use crate::targets::Targets;
 use crate::train::resume::{Unfinished, weights_of};
-use crate::train::{Backprop, Control, Epoch, Fit, Observer};
+use crate::train::{Backprop, Control, Epoch, Fit, Observer, Solve};
 
 /// A trainer and its network, in the middle of a run or between two.
 ///
@@ -73,6 +74,12 @@ impl<R: Resumable<T>, T: Float> Checkpoint<R, T> {
         y: impl Into<Targets<'a, T>>,
     ) -> Fit<'a, R, Network<T>, T> {
         Fit { resumes: true, ..Fit::new(&mut self.trainer, &mut self.network, x, Some(y.into())) }
+    }
+
+    /// As [`resume`](Self::resume), for a run on conditions. It refuses other points, data or
+    /// weights, but cannot tell whether an expression has changed.
+    pub fn resume_conditions<'a>(&'a mut self, conditions: &'a [Condition<'a>]) -> Solve<'a, R, T> {
+        Solve::new(&mut self.trainer, &mut self.network, conditions, true)
     }
 
     /// Saves it, as safely as [`Network::save`].

@@ -39,14 +39,17 @@ pub trait Stored: KeepsRun + Clone + PartialEq + Serialize + DeserializeOwned {
 }
 
 /// The lists of an unfinished run, by their tensors' names.
-fn lists(run: &mut Unfinished) -> impl Iterator<Item = (&'static str, &mut Vec<f64>)> {
+fn lists(run: &mut Unfinished) -> impl Iterator<Item = (String, &mut Vec<f64>)> {
     let lists = [
         ("losses", Some(&mut run.history.losses)),
         ("validation_losses", Some(&mut run.history.validation_losses)),
         ("best", run.best.as_mut()),
         ("latest", run.latest.as_mut()),
     ];
-    lists.into_iter().filter_map(|(name, list)| Some((name, list?)))
+    let conditions = run.history.conditions.iter_mut().enumerate();
+    let conditions =
+        conditions.map(|(index, own)| (format!("condition_{index}_losses"), &mut own.losses));
+    lists.into_iter().filter_map(|(name, list)| Some((name.into(), list?))).chain(conditions)
 }
 
 impl Writer<'_> {

@@ -7,10 +7,12 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::history::History;
 use crate::inputs::{Inputs, Samples};
+use crate::loss::Loss;
 use crate::network::Network;
 use crate::optimizer::Schedule;
 use crate::train::epochs::{Aim, Outcome, StopRules};
 use crate::train::fit::{Fit, loss_with};
+use crate::train::network_run::{Data, NetworkRun};
 
 /// Data whose rows are not contiguous is copied for shuffling, if it takes no more than this.
 const COPY_LIMIT_BYTES: usize = 64 << 20;
@@ -24,47 +26,70 @@ impl<'a, T: Float> Fit<'a, Backprop<T>, Network<T>, T> {
     /// As [`Backprop::fit`].
     pub fn run(mut self) -> Result<History> {
         let own_loss = self.own_loss.take();
-        let (stop, settings) = (self.stop_rules(), &self.trainer.settings);
         let jobs = self.jobs(self.trainer.loss_for(self.model), own_loss.as_deref())?;
-        let (mut job, validation) = jobs;
-        stop.validate(validation.is_some())?;
-        let batch_size = settings.batch_size.min(job.rows() as u64) as usize;
-        check::at_least_one("batch size", batch_size)?;
-        if settings.optimizer.needs_full_batch() && batch_size < job.rows() {
-            return Err(Error::setting("batch size", batch_size, "a full batch under Rprop"));
-        }
+        let ((mut job, validation), data, mut frame) = (jobs, Data::Rows(&jobs), self.into_frame());
+        let (stop, batch_size) = frame.begin(data, job.rows(), job.objective.loss)?;
 
-        let thread_limit = settings.threads.unwrap_or(usize::MAX);
-        let done = self.taken_up().map_or(0, |run| run.history.epochs());
-        self.trainer.check(self.model, job.objective.loss, stop.epochs.saturating_sub(done))?;
-        self.admit(&jobs)?;
-        self.trainer.claim(self.model)?;
-
+        let thread_limit = frame.trainer.settings.threads.unwrap_or(usize::MAX);
         let copy = row_major_copy(&job.x);
         job.x = copy.as_ref().map_or(job.x, Inputs::samples);
-        let mut spare = self.trainer.scratch.spare.take().map(Network::of_stages);
+        let mut spare = frame.trainer.scratch.spare.take().map(Network::of_stages);
         let steps = job.rows().div_ceil(batch_size);
-        let result = self.repeat(&mut spare, &jobs, (stop, Aim::Descend), |trainer, net| {
+        let result = frame.repeat(&mut spare, data, (stop, Aim::Descend), |trainer, net, _| {
             let (loss, rate) = trainer.pass(
                 net,
                 &job,
                 (batch_size, (0, steps)),
                 |stepping, learner, job, plan| stepping.epoch(learner, job, batch_size, plan),
             );
-            let outcome = Outcome { loss: loss.unwrap_or(f64::NAN), rate, ..Outcome::default() };
             let validation_loss = validation
                 .map(|job| trainer.scratch.loss(&net.stages, &Job { thread_limit, ..job }));
-            let watched = validation_loss.unwrap_or(outcome.loss);
-            if outcome.loss.is_finite() && watched.is_finite() {
-                trainer.state.count_epoch(&trainer.settings, watched);
-            }
-            Outcome { validation_loss, ..outcome }
+            let loss = loss.unwrap_or(f64::NAN);
+            trainer.end_epoch(Outcome { loss, validation_loss, rate, converged: false })
         });
-        self.trainer.scratch.spare = spare.map(|net| net.stages);
+        frame.trainer.scratch.spare = spare.map(|net| net.stages);
+        frame.trainer.end_run(result)
+    }
+}
+
+impl<T: Float> Backprop<T> {
+    /// Moves the schedule on, unless the epoch failed.
+    pub(super) fn end_epoch(&mut self, outcome: Outcome) -> Outcome {
+        let watched = outcome.validation_loss.unwrap_or(outcome.loss);
+        if outcome.loss.is_finite() && watched.is_finite() {
+            self.state.count_epoch(&self.settings, watched);
+        }
+        outcome
+    }
+
+    pub(super) fn end_run(&mut self, result: Result<History>) -> Result<History> {
         if matches!(result, Err(Error::Diverged { .. })) {
-            self.trainer.forget_momentum();
+            self.forget_momentum();
         }
         result
+    }
+}
+
+impl<T: Float> NetworkRun<'_, Backprop<T>, T> {
+    /// Checks and admits a run on this many rows. Returns its rules and its batch size.
+    pub(super) fn begin(
+        &mut self,
+        data: Data<T>,
+        rows: usize,
+        loss: Option<Loss>,
+    ) -> Result<(StopRules, usize)> {
+        let (stop, settings) = (self.stop_rules(), &self.trainer.settings);
+        stop.validate(data.has_validation())?;
+        let batch_size = settings.batch_size.min(rows as u64) as usize;
+        check::at_least_one("batch size", batch_size)?;
+        if settings.optimizer.needs_full_batch() && batch_size < rows {
+            return Err(Error::setting("batch size", batch_size, "a full batch under Rprop"));
+        }
+        let done = self.taken_up().map_or(0, |run| run.history.epochs());
+        self.trainer.check(self.model, loss, stop.epochs.saturating_sub(done))?;
+        self.admit(data)?;
+        self.trainer.claim(self.model)?;
+        Ok((stop, batch_size))
     }
 
     /// A trainer that was copied in the middle of a run has no record of that run. Resumed under a

@@ -7,6 +7,7 @@ mod fit;
 mod own_loop;
 mod run;
 pub(crate) mod settings;
+mod solve;
 pub(crate) mod state;
 mod steps;
 

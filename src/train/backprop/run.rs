@@ -223,7 +223,10 @@ impl<T: Float> Backprop<T> {
     #[inline]
     pub(super) fn claim(&mut self, net: &Network<T>) -> Result<()> {
         let (settings, model) = (&self.settings, net.stages.model());
-        let shapes = || model.tensors().map(|tensor| tensor.shape);
+        // Any coefficients are as the biases of one more tensor.
+        let coefficients =
+            Shape::new::<T>(1, net.coefficients.len()).filter(|shape| shape.outputs > 0);
+        let shapes = || model.tensors().map(|tensor| tensor.shape).chain(coefficients);
         let memories = settings.optimizer.memories();
         if self.state.sizes == Sizes::default() {
             let zeros = |shape: Shape| {
@@ -237,8 +240,7 @@ impl<T: Float> Backprop<T> {
         let fits = |(own, shape): (&Vec<Parameters<T>>, _)| {
             own.len() == memories && own.iter().all(|memory| memory.shape == shape)
         };
-        if self.memory.0.len() != model.program.tensors.len()
-            || !self.memory.0.iter().zip(shapes()).all(fits)
+        if self.memory.0.len() != shapes().count() || !self.memory.0.iter().zip(shapes()).all(fits)
         {
             return Err(Error::Incompatible(
                 "the saved optimizer state does not match its network: reset the trainer".into(),

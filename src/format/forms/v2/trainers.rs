@@ -46,8 +46,10 @@ form! {
 }
 
 form! {
-    struct Unfinished for resume::Unfinished {
+    struct Unfinished {
         history: history::History,
+        /// The losses and the latest draw of each condition.
+        conditions: Vec<(Vec<f64>, Vec<u64>)>,
         best: Option<Vec<f64>>,
         latest: Option<Vec<f64>>,
         converged: bool,

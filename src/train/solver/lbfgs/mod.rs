@@ -7,17 +7,19 @@ use ndarray::Array1;
 
 use self::line_search::Probe;
 use self::steps::Steps;
-use super::problem::{Problem, parameters_of, penalty};
+use super::problem::{Problem, Rows, penalized, penalty, try_out};
 use crate::check;
 use crate::error::Result;
 use crate::float::Float;
 use crate::history::History;
 use crate::loss::Loss;
 use crate::network::Network;
-use crate::train::epochs::{Aim, StopRules, stop_setters};
+use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
 use crate::train::fit::loss_with;
+use crate::train::network_run::{Data, NetworkRun};
 use crate::train::resume::{Unfinished, keeps_run};
 use crate::train::sizes::Sizes;
+use crate::train::solve::{Solve, solve_methods};
 use crate::train::{Fit, fit_methods};
 
 /// Trains a [`Network`] by limited-memory BFGS, on any loss. There is no learning rate to choose.
@@ -102,6 +104,8 @@ impl Lbfgs {
         <T: Float> net: Network<T>
     }
 
+    solve_methods!(<T: Float>);
+
     /// Forgets all training, so that it can start on another network. Settings stay.
     pub fn reset(&mut self) {
         (self.sizes, self.steps, self.unfinished) = Default::default();
@@ -114,7 +118,11 @@ impl Lbfgs {
     }
 
     /// A lower point than `here`, if one can be found.
-    fn step<T: Float>(&mut self, problem: &mut Problem<T>, here: &Point) -> Option<Point> {
+    fn step<T: Float>(
+        &mut self,
+        (problem, trial): (&mut impl Problem<T>, &mut Network<T>),
+        here: &Point,
+    ) -> Option<Point> {
         let mut search = |direction: Array1<f64>| {
             let probe = |length, point: &Point| Probe {
                 length,
@@ -122,8 +130,8 @@ impl Lbfgs {
                 slope: point.gradient.dot(&direction),
             };
             line_search::strong_wolfe(probe(0., here), T::epsilon().wide(), |length| {
-                let parameters = problem.try_out(&(&direction * length + &here.parameters))?;
-                let point = Point::of_trial(problem, parameters, self.l2)?;
+                let parameters = try_out(trial, &(&direction * length + &here.parameters))?;
+                let point = Point::of(problem, trial, parameters, self.l2)?;
                 Some((probe(length, &point), point))
             })
         };
@@ -133,7 +141,7 @@ impl Lbfgs {
         })?;
 
         // Using a step costs about what the gradient of five rows does.
-        let affordable = (problem.job.rows() / 20).min((1 << 23) / here.parameters.len());
+        let affordable = (problem.rows() / 20).min((1 << 23) / here.parameters.len());
         self.steps.remember(
             &next.parameters - &here.parameters,
             &next.gradient - &here.gradient,
@@ -151,32 +159,52 @@ impl<'a, T: Float> Fit<'a, Lbfgs, Network<T>, T> {
     /// # Errors
     /// As [`Lbfgs::fit`].
     pub fn run(mut self) -> Result<History> {
-        let Lbfgs { loss, memory, l2, threads, stop, .. } = *self.trainer;
-        let loss = loss.unwrap_or(Loss::default_for(self.model.output_activation()));
+        let loss = self.trainer.loss.unwrap_or(Loss::default_for(self.model.output_activation()));
         let own_loss = self.own_loss.take();
-        let mut problem = Problem::new(&self, (loss, own_loss.as_deref()), threads)?;
-        let jobs = problem.jobs();
-        stop.validate(jobs.1.is_some())?;
+        let mut rows = Rows::new(&self, (loss, own_loss.as_deref()), self.trainer.threads)?;
+        self.into_frame().minimize(Data::Rows(&rows.jobs()), &mut rows)
+    }
+}
+
+impl<T: Float> Solve<'_, Lbfgs, T> {
+    /// Trains the network.
+    ///
+    /// # Errors
+    /// As [`Lbfgs::solve`].
+    pub fn run(self) -> Result<History> {
+        let mut equations = self.equations(self.frame.trainer.loss, self.frame.trainer.threads)?;
+        let result = self.frame.minimize(equations.data(), &mut equations);
+        result.map_err(|error| equations.explain(error))
+    }
+}
+
+impl<T: Float> NetworkRun<'_, Lbfgs, T> {
+    fn minimize(mut self, data: Data<T>, problem: &mut impl Problem<T>) -> Result<History> {
+        let Lbfgs { memory, l2, stop, .. } = *self.trainer;
+        stop.validate(data.has_validation())?;
         check::not_negative("L2 penalty", l2)?;
         memory.map_or(Ok(()), |steps| check::at_least_one("number of remembered steps", steps))?;
-        self.admit(&jobs)?;
+        self.admit(data)?;
         self.trainer.sizes.claim(self.model)?;
-        self.trainer.steps.validate(self.model.parameter_count())?;
+        self.trainer.steps.validate(self.model.learned_count())?;
 
-        let mut here = None;
-        self.repeat(&mut None, &jobs, (stop, Aim::Adapt), |trainer, net| {
-            if here.is_none() {
-                problem.trial.clone_from(net);
-                here = Point::of_trial(&mut problem, parameters_of(net), l2);
+        // Steps are tried on a copy, so that the user's network only ever holds accepted ones.
+        let (mut here, mut trial) = (None, self.model.clone());
+        self.repeat(&mut None, data, (stop, Aim::Adapt), |trainer, net, conditions| {
+            let Some(has_changed) = problem.prepare(net, conditions) else {
+                return Outcome::FAILED;
+            };
+            if here.is_none() || has_changed {
+                here = Point::of(problem, net, net.learned(), l2);
             }
-            let Some(here) = &mut here else { return problem.outcome(net, f64::NAN, false) };
-            let next = trainer.step(&mut problem, here);
+            let Some(here) = &mut here else { return Outcome::FAILED };
+            let next = trainer.step((problem, &mut trial), here);
             let converged = next.is_none();
             if let Some(next) = next {
-                net.set_parameters(&next.parameters.mapv(T::of)).expect("they were tried out");
+                net.set_learned(&next.parameters).expect("they were tried out");
                 *here = next;
             }
-            problem.outcome(net, here.loss, converged)
+            Outcome { converged, ..problem.outcome(net, here.loss, conditions) }
         })
     }
 }
@@ -190,15 +218,16 @@ struct Point {
 }
 
 impl Point {
-    /// The trial network, which has these parameters. `None` if anything overflows there.
-    fn of_trial<T: Float>(
-        problem: &mut Problem<T>,
+    /// Of `net`, which has these parameters. `None` if anything overflows there.
+    fn of<T: Float>(
+        problem: &mut impl Problem<T>,
+        net: &Network<T>,
         parameters: Array1<f64>,
         l2: f64,
     ) -> Option<Self> {
-        let (loss, mut gradient) = problem.gradient();
-        gradient.scaled_add(l2, &parameters);
-        let value = loss + penalty(l2, &parameters);
+        let ((loss, mut gradient), weights) = (problem.gradient(net), penalized(net, &parameters));
+        gradient.scaled_add(l2, &weights);
+        let value = loss + penalty(l2, &weights);
         let finite = value.is_finite() && gradient.dot(&gradient).is_finite();
         finite.then_some(Self { parameters, loss, value, gradient })
     }

@@ -1,14 +1,20 @@
 //! Levenberg-Marquardt: Gauss-Newton steps on the squared error, damped until they go downhill.
 //!
-//! This file has the settings, `step.rs` the method, `residuals.rs` the sums over the data and
-//! `evidence.rs` Bayesian regularisation.
+//! This file has the settings, `step.rs` the method, `normal.rs` its equations and `evidence.rs`
+//! Bayesian regularisation. `rows.rs` and `conditions.rs` give it the residuals of each kind of run.
 
+mod conditions;
 mod evidence;
+mod normal;
 mod residuals;
+mod rows;
 mod step;
+mod unknowns;
 
+use self::evidence::Sample;
+use self::residuals::Residuals;
 use self::step::Solver;
-use super::problem::Problem;
+use super::problem::Rows;
 use crate::check;
 use crate::error::{Error, Result};
 use crate::float::Float;
@@ -16,9 +22,11 @@ use crate::history::History;
 use crate::inputs::Inputs;
 use crate::loss::Loss;
 use crate::network::Network;
-use crate::train::epochs::{Aim, StopRules, stop_setters};
+use crate::train::epochs::{Aim, Outcome, StopRules, stop_setters};
+use crate::train::network_run::{Data, NetworkRun};
 use crate::train::resume::{Unfinished, keeps_run};
 use crate::train::sizes::Sizes;
+use crate::train::solve::{Solve, solve_methods};
 use crate::train::{Fit, fit_methods};
 
 /// Trains a small [`Network`] to a precise fit. Its loss is the mean squared error.
@@ -32,9 +40,10 @@ use crate::train::{Fit, fit_methods};
 /// 3. If the loss has not fallen, raise λ and try again. If it has, adjust λ by how well the
 ///    equations foretold the gain.
 ///
-/// For P parameters, an epoch takes about ½ P² (rows · outputs + P / 3) multiply-adds. JᵀJ is summed
-/// in `f64` by blocks of rows, so memory does not grow with them. P is at most 8,192, where it
-/// takes 1.6 GB. Removed connections do not count.
+/// For P parameters and N errors, an epoch takes about ½ P² (N + P / 3) multiply-adds. JᵀJ is summed
+/// in `f64` by blocks of rows, so memory does not grow with them. If N is below P, it keeps J and
+/// finds the same step from J Jᵀ, which swaps P and N in the cost. The smaller of the two is at most
+/// 8,192, where it takes 1.6 GB, and a J that is kept at most 1 GB. Removed connections do not count.
 ///
 /// An epoch's loss is taken after its step. The run has [converged](crate::StopReason::Converged)
 /// when no damping lowers the loss. The trainer keeps its damping, so a second [`fit`](Self::fit)
@@ -127,11 +136,13 @@ impl LevenbergMarquardt {
         /// # Errors
         /// - If the data is empty, not finite or of the wrong shape, or a label is out of range.
         /// - If a setting is invalid, or a layer is `Step` or `Sign`.
-        /// - If the network has [over 8,192 parameters](Error::TooLarge).
+        /// - If there are [too many](Error::TooLarge) parameters and errors.
         /// - If the trainer has been used on a network of another shape and not [`reset`](Self::reset).
         /// - If the errors or their derivatives [overflow](Error::Diverged).
         <T: Float> net: Network<T>
     }
+
+    solve_methods!(<T: Float>);
 
     /// γ: how many parameters the data determines, rather than the penalty. If it is close to the
     /// number that the network has, a larger network may fit better. If it is close to two thirds of
@@ -174,16 +185,45 @@ impl<T: Float> Fit<'_, LevenbergMarquardt, Network<T>, T> {
         Fit { x: x.samples(), ..self }.run_on_matrix()
     }
 
-    fn run_on_matrix(mut self) -> Result<History> {
+    fn run_on_matrix(self) -> Result<History> {
+        let mut rows = Rows::new(&self, (Loss::MeanSquaredError, None), self.trainer.threads)?;
+        let sample = self.trainer.bayesian.then(|| Sample::of(&rows.job, rows.outputs));
+        self.into_frame().minimize(Data::Rows(&rows.jobs()), &mut rows, sample)
+    }
+}
+
+impl<T: Float> Solve<'_, LevenbergMarquardt, T> {
+    /// Trains the network.
+    ///
+    /// # Errors
+    /// As [`LevenbergMarquardt::solve`].
+    pub fn run(self) -> Result<History> {
+        if self.frame.trainer.bayesian {
+            let message = "Bayesian regularisation reads the errors as noise of one size, which the residuals of conditions are not: set l2 instead";
+            return Err(Error::Incompatible(message.into()));
+        }
+        let mut equations = self.equations(None, self.frame.trainer.threads)?;
+        let result = self.frame.minimize(equations.data(), &mut equations, None);
+        result.map_err(|error| equations.explain(error))
+    }
+}
+
+impl<T: Float> NetworkRun<'_, LevenbergMarquardt, T> {
+    /// There is a `sample` under Bayesian regularisation.
+    fn minimize(
+        mut self,
+        data: Data<T>,
+        problem: &mut impl Residuals<T>,
+        sample: Option<Sample>,
+    ) -> Result<History> {
         let stop = self.trainer.stop;
-        let problem = Problem::new(&self, (Loss::MeanSquaredError, None), self.trainer.threads)?;
-        let jobs = problem.jobs();
-        stop.validate(jobs.1.is_some())?;
+        stop.validate(data.has_validation())?;
         self.trainer.validate()?;
-        let mut solver = Solver::new(problem)?;
-        self.admit(&jobs)?;
+        let mut solver = Solver::new(problem, self.model, sample)?;
+        self.admit(data)?;
         self.trainer.sizes.claim(self.model)?;
-        let epoch = |trainer: &mut _, net: &mut _| solver.epoch(trainer, net);
-        self.repeat(&mut None, &jobs, (stop, Aim::Adapt), epoch)
+        self.repeat(&mut None, data, (stop, Aim::Adapt), |trainer, net, conditions| {
+            solver.epoch(trainer, net, conditions).unwrap_or(Outcome::FAILED)
+        })
     }
 }
