@@ -38,8 +38,6 @@ fn main() -> feedforward::Result<()> {
         .coefficients(&[0., 1.])
         .seed(0)
         .build()?;
-    // A network that is zero everywhere meets the equation too, so it first learns the data alone.
-    LevenbergMarquardt::new().epochs(30).fit(&mut net, &sampled, &measured)?;
     let conditions = [motion, Condition::values(&sampled, &measured)];
     let history = LevenbergMarquardt::new().epochs(100).solve(&mut net, &conditions)?;
 

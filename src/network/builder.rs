@@ -101,6 +101,30 @@ impl<T: Float> NetworkBuilder<T> {
         self.with(Stage::Standardize([means.into().to_owned(), deviations.into().to_owned()]))
     }
 
+    /// Adds the inverse of [`standardize`](Self::standardize): x · deviation + mean. As the last
+    /// stage, it gives the outputs their own units while the layers work with sizes near 1.
+    ///
+    /// ```
+    /// use feedforward::prelude::*;
+    ///
+    /// let net = Network::<f64>::builder(1).layer(1, Activation::Sigmoid).unstandardize(&[300.], &[8.]).build()?;
+    /// assert_eq!(net.predict(&[[0.]])?, array![[0.5 * 8. + 300.]]);
+    /// # Ok::<(), feedforward::Error>(())
+    /// ```
+    pub fn unstandardize<'a>(
+        self,
+        means: impl Into<ArrayView1<'a, T>>,
+        deviations: impl Into<ArrayView1<'a, T>>,
+    ) -> Self {
+        // An invalid deviation stays as it is, for `build` to name.
+        let invert =
+            |value: T| if value > T::zero() && value.is_finite() { value.recip() } else { value };
+        let (mut means, inverses) = (-means.into().to_owned(), deviations.into().mapv(invert));
+        let valid = means.iter_mut().zip(&inverses).filter(|(_, inverse)| inverse.is_normal());
+        valid.for_each(|(mean, &inverse)| *mean *= inverse);
+        self.with(Stage::Standardize([means, inverses]))
+    }
+
     /// Adds fixed random Fourier features, which help a network to learn fine detail: the `count`
     /// values sin(2π B x), then their cosines. Each entry of B is drawn from a normal distribution
     /// whose deviation is `scale`, in cycles per unit of input. No trainer changes them.
