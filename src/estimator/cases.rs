@@ -45,11 +45,10 @@ impl Case {
 }
 
 /// The rows with the same features.
-#[derive(Clone, Copy, Default)]
 struct Repeats {
-    first: usize,
-    rows: usize,
+    first: u32,
     weight: f64,
+    are_several: bool,
     varied: bool,
 }
 
@@ -76,7 +75,7 @@ pub fn observed(
 
     let whole = rows.iter().all(|case| count(case.row()).fract() == 0.);
     let total: f64 = repeats.iter().map(|repeats| repeats.weight).sum();
-    let is_repeated = |own: &Repeats| own.rows > 1 || (whole && count(own.first) > 1.);
+    let is_repeated = |own: &Repeats| own.are_several || (whole && count(own.first as usize) > 1.);
     let designed = whole && repeats.iter().any(is_repeated) && is_design(examples.x, &repeats);
     let has_bags = !examples.x.bags().is_empty();
     let is_natural = |own: &Repeats| {
@@ -138,21 +137,25 @@ fn repeats(
     };
     let mut order: Vec<(u64, u32)> = cases.iter().map(&mut hash).zip(0..).collect();
     order.sort_unstable();
-    let mut runs: Vec<_> = order.chunk_by(|a, b| a.0 == b.0).collect();
-    runs.sort_unstable_by_key(|run| run[0].1);
     let mut kinds = vec![0; cases.len()];
-    let repeats = runs.into_iter().zip(0..).map(|(run, kind)| {
-        run.iter().for_each(|&(_, place)| kinds[place as usize] = kind);
-        let mut rows = run.iter().map(|&(_, place)| cases[place as usize].row());
-        let (first, weight) = (cases[run[0].1 as usize].row(), rows.clone().map(&weight).sum());
-        Repeats {
-            first,
-            rows: run.len(),
-            weight,
-            varied: rows.any(|row| !answers.agree(row, first)),
+    for run in order.chunk_by(|a, b| a.0 == b.0) {
+        run.iter().for_each(|&(_, place)| kinds[place as usize] = run[0].1);
+    }
+    drop(order);
+    // Each case now has the place of the first of its kind, which is the first to get a number.
+    let mut repeats = Vec::new();
+    for (place, case) in cases.iter().enumerate() {
+        let (first, weight) = (kinds[place] as usize, weight(case.row()));
+        if first == place {
+            kinds[place] = repeats.len() as u32;
+            repeats.push(Repeats { first: case.row, weight, are_several: false, varied: false });
+        } else {
+            kinds[place] = kinds[first];
+            let own = &mut repeats[kinds[place] as usize];
+            (own.weight, own.are_several) = (own.weight + weight, true);
+            own.varied |= !answers.agree(case.row(), own.first as usize);
         }
-    });
-    let repeats = repeats.collect();
+    }
     (kinds, repeats)
 }
 
@@ -170,9 +173,9 @@ fn is_design(x: &dyn Rows, repeats: &[Repeats]) -> bool {
         let bag = bags.iter().position(|bag| bag.column == column);
         let mut levels = BTreeMap::new();
         for own in repeats {
-            let mut level = identity(x.at(own.first, column));
+            let mut level = identity(x.at(own.first as usize, column));
             if let Some(bag) = bag {
-                x.terms(own.first, &mut |term| {
+                x.terms(own.first as usize, &mut |term| {
                     level = if term.bag == bag { term.index.into() } else { level }
                 });
             }

@@ -11,9 +11,9 @@ use ndarray::Axis;
 use super::cases::Case;
 use super::embedding::Embeddings;
 use super::holdout::HeldOut;
-use super::member::{Learner, Member};
+use super::member::{Learner, Member, Stretch};
 use super::prediction::Reader;
-use super::recipe::{Descent, fading_smoothing, rate_factor};
+use super::recipe::{Descent, fading_dropout, fading_smoothing, rate_factor};
 use super::selection::{Blend, Selection};
 use crate::error::{Error, Result};
 use crate::network::Network;
@@ -22,6 +22,13 @@ use crate::train::epochs::Outcome;
 
 /// The steps that each member takes between two looks at the clock.
 const STRETCH: usize = 64;
+/// The share of the steps so far that a network is averaged over, while the rate is at its highest.
+///
+/// A high rate leaves the weights jittering, so an early epoch would be judged and kept at its worst.
+/// Averaging calms them as a lower rate would, and is needed less as the rate does fall.
+const AVERAGED_SHARE: f64 = 0.25;
+/// The share of a run that is always done, as the sparse style needs time to fade out the noise.
+const SHORTEST_RUN: f64 = 1. / 3.;
 
 /// What observers see as the model.
 pub type Networks = Vec<Network<f32>>;
@@ -31,6 +38,7 @@ pub struct Lockstep<'a, 'data> {
     pub members: Vec<Member<'a>>,
     pub selection: Selection<'data>,
     pub descent: Descent,
+    pub early_dropout: f64,
     /// One for each thread.
     pub readers: Vec<Reader>,
     /// Of each member: in an epoch, in the run, and so far.
@@ -40,6 +48,8 @@ pub struct Lockstep<'a, 'data> {
     /// Whether labels may be smoothed, and whether the classes have proved separable enough for that.
     pub may_smooth: bool,
     pub smooths: bool,
+    /// Whether the run may end once it has overfitted.
+    pub may_give_up: bool,
     pub clock: Option<(Instant, Duration)>,
 }
 
@@ -63,23 +73,38 @@ impl<'data> Lockstep<'_, 'data> {
             let progress = (self.taken / self.all_steps).max(time_used);
             let smoothing =
                 if self.smooths { fading_smoothing(progress, networks[0].outputs()) } else { 0. };
+            let stretch = Stretch {
+                loss: self.descent.loss,
+                rates: &rates,
+                dropout: self.descent.dropout + self.early_dropout * fading_dropout(progress),
+                smoothing,
+                averaged_steps: AVERAGED_SHARE * self.taken * rate_factor(progress),
+            };
             let tasks = self.members.iter_mut().zip(&mut *networks);
-            share(&mut self.readers, tasks, |_, (member, network)| {
-                member.learn(network, self.descent.loss, &rates, smoothing);
-            });
+            share(&mut self.readers, tasks, |_, (member, network)| member.learn(network, &stretch));
         }
         let losses = self.members.iter().map(|member| *member.loss.as_ref().unwrap_or(&f64::NAN));
         let loss = losses.sum::<f64>() / (steps * self.members.len()) as f64;
         self.predict_held_out(networks);
         let validation_loss = self.selection.choose().1;
+        self.selection.losses.extend(validation_loss);
         self.smooths |= self.may_smooth
             && validation_loss.is_some_and(|loss| self.selection.is_separable(loss));
         Outcome {
             loss,
             validation_loss,
             rate: rates.pop().filter(|_| matches!(self.members[0].learner, Learner::Descent(_))),
-            converged: self.members.iter().all(|member| member.converged),
+            converged: self.has_overfitted() || self.members.iter().all(|member| member.converged),
         }
+    }
+
+    /// Whether the later half of the epochs so far were all clearly worse than the best, so that the
+    /// rest of the run would be wasted. Under smoothing the loss rises for another reason.
+    pub fn has_overfitted(&self) -> bool {
+        self.may_give_up
+            && !self.smooths
+            && self.taken >= SHORTEST_RUN * self.all_steps
+            && !self.selection.did_well_in_last(self.selection.losses.len() / 2 + 1)
     }
 
     pub fn embeddings(&self) -> Vec<Embeddings> {

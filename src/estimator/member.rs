@@ -22,14 +22,32 @@ use crate::train::Backprop;
 
 /// L-BFGS's iterations in an epoch; each is so cheap that validating it would double its cost.
 const LBFGS_ITERATIONS: usize = 5;
-/// The steps between two shrinkings of the first layer.
-const SHRINK_INTERVAL: usize = 8;
+/// The steps between two shrinkings of the first layer, and two updates of the running average.
+const INTERVAL: usize = 8;
 
 /// An iteration of a solver on the whole lesson.
 type Iteration<'a> = Box<dyn FnMut(&mut Network<f32>) -> Result<History> + Send + 'a>;
 
+/// What a stretch of AdamW's steps is like.
+pub struct Stretch<'a> {
+    pub loss: Loss,
+    /// One for each step.
+    pub rates: &'a [f64],
+    pub dropout: f64,
+    pub smoothing: f32,
+    /// About how many of the latest steps the member's network is the average of.
+    pub averaged_steps: f64,
+}
+
+/// AdamW, with the network that it moves. The member's own network is a running average of that one.
+pub struct Stepper<'a> {
+    trainer: Backprop<f32>,
+    batches: Batches<'a>,
+    moving: Option<Network<f32>>,
+}
+
 pub enum Learner<'a> {
-    Descent(Box<(Backprop<f32>, Batches<'a>)>),
+    Descent(Box<Stepper<'a>>),
     Whole(Iteration<'a>),
 }
 
@@ -67,7 +85,8 @@ impl<'a> Learner<'a> {
                 let mut batches =
                     Batches::new(lesson, descent.batch_size, outputs, random.generator.next_u64())?;
                 batches.statistics = Some(statistics);
-                Self::Descent(Box::new((trainer, batches.with_noise(style.noise))))
+                let batches = batches.with_noise(style.noise);
+                Self::Descent(Box::new(Stepper { trainer, batches, moving: None }))
             }
             Solver::Lbfgs(own) => whole!(own.clone().loss(descent.loss).epochs(LBFGS_ITERATIONS)),
             #[cfg(feature = "linalg")]
@@ -113,26 +132,24 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
-    pub fn learn(&mut self, network: &mut Network<f32>, loss: Loss, rates: &[f64], smoothing: f32) {
+    pub fn learn(&mut self, network: &mut Network<f32>, stretch: &Stretch) {
         let Ok(sum) = self.loss else { return };
         self.loss = match &mut self.learner {
-            Learner::Descent(descent) => {
-                let (trainer, batches) = &mut **descent;
-                batches.smoothing = smoothing;
-                rates.chunks(SHRINK_INTERVAL).try_fold(sum, |sum, rates| {
+            Learner::Descent(stepper) => {
+                let Stepper { trainer, batches, moving } = &mut **stepper;
+                let moving = moving.get_or_insert_with(|| network.clone());
+                (trainer.settings.dropout, batches.smoothing) =
+                    (stretch.dropout, stretch.smoothing);
+                stretch.rates.chunks(INTERVAL).try_fold(sum, |sum, rates| {
                     if self.sparsity > 0. {
-                        shrink_faint_columns(
-                            network,
-                            self.features,
-                            self.sparsity * rates.iter().sum::<f64>(),
-                        );
+                        let amount = self.sparsity * rates.iter().sum::<f64>();
+                        shrink_faint_columns(moving, self.features, amount);
                     }
-                    Ok(sum
-                        + batches.descend(
-                            (trainer, network, &mut self.embeddings),
-                            loss,
-                            rates.iter().copied(),
-                        )?)
+                    let learner = (&mut *trainer, &mut *moving, &mut self.embeddings);
+                    let loss = batches.descend(learner, stretch.loss, rates.iter().copied())?;
+                    let share = rates.len() as f64 / stretch.averaged_steps;
+                    network.move_towards(moving, share.min(1.))?;
+                    Ok(sum + loss)
                 })
             }
             Learner::Whole(iterate) => iterate(network).map(|history| {

@@ -19,6 +19,8 @@ const EPOCHS: f64 = 50.;
 const LONG_TABLE: f64 = 16_000.;
 /// A short table gets more epochs, to make up this many steps.
 const FEWEST_STEPS: usize = 1000;
+/// With fewer rows than this for each input, a third hidden layer only helps to learn them by heart.
+const ROWS_PER_INPUT_FOR_DEPTH: usize = 100;
 const ROWS_PER_BIN: usize = 16;
 const MOST_BINS: usize = 48;
 /// Of all columns together. More would take most of the time, and overfit.
@@ -26,8 +28,9 @@ const MOST_RAMPS: usize = 256;
 /// The first layers together may have this many weights, or half as many as the table has cells.
 const AFFORDABLE_WEIGHTS: usize = 1 << 22;
 const NARROWEST_LAYER: usize = 8;
-/// Each weight is also in the optimizer twice, and in the latest, the best and the last epoch's copy.
-const COPIES: usize = 6;
+/// Each weight is also in the optimizer twice, in the running average, and in the latest, the best and
+/// the last epoch's copy of that.
+const COPIES: usize = 7;
 
 /// What is to be learned.
 #[derive(Clone, Copy)]
@@ -63,6 +66,8 @@ pub struct Recipe {
     pub held_share: f64,
     pub epochs: usize,
     pub descent: Descent,
+    /// The dropout that is added to the descent's at the start; see [`fading_dropout`].
+    pub early_dropout: f64,
     /// Whether there are fewer or narrower networks than usual, to save memory.
     pub is_reduced: bool,
 }
@@ -106,6 +111,15 @@ pub fn fading_smoothing(progress: f64, classes: usize) -> f32 {
     0.1 * if classes >= 10 { 1. } else { left.clamp(0., 1.) as f32 }
 }
 
+/// The share of the early dropout that is left when this share of the run is over.
+///
+/// Dropout holds overfitting back. But a network that learned with its noise is biased without it, which
+/// a classifier's temperature mends and nothing in a regressor does. So a regressor finishes without.
+pub fn fading_dropout(progress: f64) -> f64 {
+    const END: f64 = 0.8;
+    (1. - progress / END).max(0.)
+}
+
 impl Recipe {
     pub fn new(settings: &Settings, task: Task) -> Self {
         let (rows, size) = (task.rows, task.rows as f64);
@@ -123,9 +137,10 @@ impl Recipe {
         let epoch_steps = rows.div_ceil(batch_size);
         let passes = (EPOCHS * (LONG_TABLE / size).sqrt().min(1.) / longer).ceil() as usize;
         let passes = passes.max(FEWEST_STEPS / epoch_steps);
+        let depth = if rows / ROWS_PER_INPUT_FOR_DEPTH < task.inputs { 2 } else { 3 };
         let (mut layers, activation, epochs) = match settings.solver {
             Solver::AdamW if settings.fast => (vec![128, 64], Activation::Gelu, passes),
-            Solver::AdamW => (vec![width; 3], Activation::Gelu, passes),
+            Solver::AdamW => (vec![width; depth], Activation::Gelu, passes),
             _ => (vec![16, 16], Activation::Tanh, 500),
         };
         let epochs = settings.epochs.unwrap_or(epochs);
@@ -143,6 +158,7 @@ impl Recipe {
         let most = if settings.is_single() { (0.1 * longer).min(0.25) } else { 0.2 };
         let share = (6. / (task.groups as f64).min(size / task.scarcity).sqrt()).min(most);
         let held_share = if rows < FEWEST_TO_VALIDATE { 0. } else { share };
+        let fades = !settings.is_single() && settings.dropout.is_none() && !task.has_classes();
         Self {
             coding: coding(settings, task),
             layers: settings.layers.clone().unwrap_or(layers),
@@ -152,6 +168,7 @@ impl Recipe {
             held_share: settings.validation_fraction.unwrap_or(held_share),
             epochs,
             descent: descent(settings, task, batch_size, steps),
+            early_dropout: if fades { 0.1 } else { 0. },
             is_reduced,
         }
     }
@@ -214,7 +231,7 @@ fn descent(settings: &Settings, task: Task, batch_size: usize, steps: f64) -> De
         loss: if squared { Loss::MeanSquaredError } else { settings.loss.unwrap_or(task.loss) },
         rate: settings.rate.unwrap_or(if single { 0.01 } else { 0.006 }),
         weight_decay: settings.weight_decay.unwrap_or(decay),
-        dropout: settings.dropout.unwrap_or(if single { 0. } else { 0.05 }),
+        dropout: settings.dropout.unwrap_or(if single || !task.has_classes() { 0. } else { 0.05 }),
         label_smoothing: settings.label_smoothing.unwrap_or(0.),
         batch_size,
     }

@@ -6,7 +6,6 @@ use super::holdout::{FORECAST_EVIDENCE, HeldOut};
 use super::link::Link;
 use super::probability::Calibration;
 use super::rows::Answers;
-use crate::history::History;
 use crate::loss::Loss;
 
 /// Classes hardly overlap if the log loss is below this share of their entropy.
@@ -28,7 +27,10 @@ pub struct Selection<'a> {
     /// With the outputs of the latest choice.
     pub held_out: HeldOut<'a>,
     loss: Loss,
+    /// The independent rows that the held-out ones are worth.
     evidence: f64,
+    /// The loss of each epoch so far.
+    pub losses: Vec<f64>,
     /// Each blend, the whole ensemble first; for classes, with its temperature so far.
     blends: Vec<(Blend, Option<Calibration>)>,
 }
@@ -41,33 +43,43 @@ impl<'a> Selection<'a> {
         };
         let blends =
             (1..1 << styles).rev().map(|bits| (Blend(bits), calibration.clone())).collect();
-        let (by_style, evidence) = (vec![held_out.outputs.clone(); styles], held_out.evidence());
-        Self { by_style, held_out, loss, evidence, blends }
+        let by_style = vec![held_out.outputs.clone(); styles];
+        let most = if held_out.is_forecast { FORECAST_EVIDENCE } else { f64::INFINITY };
+        let evidence = held_out.evidence().min(most);
+        Self { by_style, held_out, loss, evidence, losses: Vec::new(), blends }
     }
 
     /// The best blend and its loss. Without held-out rows, all the styles and `None`.
+    ///
+    /// Of several blends, one is lowest by luck, and a small one has the most luck and the fewest
+    /// networks to average. So fewer styles must win by a part of a standard error.
     pub fn choose(&mut self) -> (Blend, Option<f64>) {
         if self.held_out.cases.is_empty() {
             return (self.blends[0].0, None);
         }
+        let error = self.relative_error();
+        let handicapped =
+            |&(blend, loss): &(Blend, f64)| loss * (1. + error / f64::from(blend.0.count_ones()));
         let losses =
             (0..self.blends.len()).map(|index| (self.blends[index].0, self.loss_of(index)));
-        let (best, loss) = losses.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a style");
+        let best = losses.min_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
+        let (best, loss) = best.expect("there is a style");
         self.mix(best);
         (best, Some(loss))
     }
 
-    /// Whether the last epoch's loss is within about one standard error of the lowest.
-    pub fn ended_well(&self, history: &History) -> bool {
-        let rows = if self.held_out.is_forecast {
-            self.evidence.min(FORECAST_EVIDENCE)
-        } else {
-            self.evidence
-        };
+    /// About the standard error of a loss, as a share of it.
+    fn relative_error(&self) -> f64 {
+        (2. / self.evidence).sqrt()
+    }
+
+    /// Whether any of these many last epochs had a loss within about one standard error of the lowest.
+    pub fn did_well_in_last(&self, epochs: usize) -> bool {
         // Where no row is misclassified, losses near 0 differ by large factors that mean nothing.
-        let floor = f64::from(matches!(self.held_out.examples.answers, Answers::Classes(_))) / rows;
-        let losses = history.validation_losses.last().zip(history.best_validation_loss());
-        losses.is_some_and(|(&last, best)| last <= best * (1. + (2. / rows).sqrt()) + floor)
+        let has_classes = matches!(self.held_out.examples.answers, Answers::Classes(_));
+        let lowest = self.losses.iter().copied().fold(f64::INFINITY, f64::min);
+        let bar = lowest * (1. + self.relative_error()) + f64::from(has_classes) / self.evidence;
+        self.losses.iter().rev().take(epochs).any(|&loss| loss <= bar)
     }
 
     /// Whether this log loss shows that the classes hardly overlap.

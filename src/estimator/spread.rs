@@ -1,8 +1,8 @@
 //! How far the truth tends to lie below and above the prediction, row by row.
 //!
-//! Two small networks learn the 5%, 50% and 95% quantiles of the held-out errors, each from half of
-//! them. Each error is then scored by the network that did not see it, so the scores can calibrate
-//! intervals conformally, however well or badly the networks did.
+//! A few small networks learn the 5%, 50% and 95% quantiles of the held-out errors, each from its own
+//! part of them. Each error is then scored by the mean of the networks that did not see it, so the
+//! scores can calibrate intervals conformally, however well or badly the networks did.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
 use rand::RngExt;
@@ -25,6 +25,9 @@ use crate::train::Backprop;
 const TAIL: f64 = 0.05;
 /// A network's outputs for each target.
 const OUTPUTS: usize = 4;
+/// New rows get the mean of all the networks, and held-out ones that of all but one. With two parts
+/// the first would be much the better, and the intervals wider than they need be.
+const PARTS: usize = 4;
 const NEURONS: usize = 16;
 /// From a wider table, only the predictions are read.
 const MOST_COLUMNS: usize = 512;
@@ -137,11 +140,11 @@ impl Spread {
         let of_columns = features.sources().map(|column| f32::from(column >= errors.ncols()));
         let of_columns: Array1<f32> = of_columns.collect();
 
-        let (halves, mut random) = (halves(held_out), Random::new(seed));
-        let mut best = vec![untrained(errors, &of_columns, seed)?; 2];
+        let (parts, mut random) = (parts(held_out), Random::new(seed));
+        let mut best = vec![untrained(errors, &of_columns, seed)?; parts.len()];
         let loss = |networks: &[Network<f32>]| -> Result<f64> {
             let mut sum = 0.;
-            each_unseen(networks, &halves, &inputs, |place, target, knots| {
+            each_unseen(networks, &parts, &inputs, |place, target, knots| {
                 sum +=
                     f64::from(held_out.cases[place].weight) * knots.loss(errors[[place, target]]);
             })?;
@@ -154,15 +157,17 @@ impl Spread {
         for read in [1. - &of_columns].into_iter().chain(all) {
             let (mut networks, mut bar) = (best.clone(), lowest - worthwhile);
             let mut trainers =
-                vec![Backprop::new(AdamW::new(RATE).weight_decay(0.1)).threads(1).seed(0); 2];
+                vec![
+                    Backprop::new(AdamW::new(RATE).weight_decay(0.1)).threads(1).seed(0);
+                    parts.len()
+                ];
             for round in 0..ROUNDS {
-                for ((network, trainer), half) in
-                    networks.iter_mut().zip(&mut trainers).zip(&halves)
+                for ((network, trainer), part) in networks.iter_mut().zip(&mut trainers).zip(&parts)
                 {
                     trainer.set_rate(RATE * (1. - round as f64 / ROUNDS as f64));
                     for _ in 0..STEPS {
                         let draw =
-                            |_| half[random.generator.random_range(0..half.len() as u32) as usize];
+                            |_| part[random.generator.random_range(0..part.len() as u32) as usize];
                         let places: Vec<_> = (0..BATCH_ROWS).map(draw).collect();
                         let x = inputs.select(Axis(0), &places) * &read;
                         let gradient = gradient(network.predict(&x)?, &places, errors, held_out);
@@ -175,7 +180,7 @@ impl Spread {
                 }
             }
         }
-        each_unseen(&best, &halves, &inputs, |place, target, knots| {
+        each_unseen(&best, &parts, &inputs, |place, target, knots| {
             errors[[place, target]] = knots.score(errors[[place, target]]);
         })?;
         Ok(Self { features, networks: best })
@@ -207,28 +212,33 @@ impl Spread {
     }
 }
 
-/// The places of the cases in two halves, which share no group unless there is only one.
-fn halves(held_out: &HeldOut) -> [Vec<usize>; 2] {
+/// The places of the cases in two or more parts, which share no group unless there is only one.
+fn parts(held_out: &HeldOut) -> Vec<Vec<usize>> {
     let (mut places, group) =
         (Vec::from_iter(0..held_out.cases.len()), |place: usize| held_out.cases[place].group);
     places.sort_by_key(|&place| group(place));
     let is_one = group(places[0]) == group(places[places.len() - 1]);
-    let mut halves = [Vec::new(), Vec::new()];
+    let mut parts = vec![Vec::new(); PARTS];
     for (index, group) in places.chunk_by(|&a, &b| !is_one && group(a) == group(b)).enumerate() {
-        halves[index % 2].extend(group);
+        parts[index % PARTS].extend(group);
     }
-    halves
+    parts.retain(|part| !part.is_empty());
+    parts
 }
 
-/// Calls `visit` with each case's place, each target, and their knots by the other half's network.
+/// Calls `visit` with each case's place, each target, and their knots by the other parts' networks.
 fn each_unseen(
     networks: &[Network<f32>],
-    halves: &[Vec<usize>; 2],
+    parts: &[Vec<usize>],
     inputs: &Array2<f32>,
     mut visit: impl FnMut(usize, usize, Knots),
 ) -> Result<()> {
-    for (network, places) in networks.iter().zip(halves.iter().rev()) {
-        let outputs = network.predict(&inputs.select(Axis(0), places))?;
+    for (own, places) in parts.iter().enumerate() {
+        let inputs = inputs.select(Axis(0), places);
+        let mut outputs = Array2::zeros((places.len(), networks[0].outputs()));
+        for network in networks[..own].iter().chain(&networks[own + 1..]) {
+            outputs.scaled_add(1. / (networks.len() - 1) as f32, &network.predict(&inputs)?);
+        }
         for (&place, outputs) in places.iter().zip(outputs.rows()) {
             let outputs = outputs.as_slice().expect("a new array is contiguous");
             (0..outputs.len() / OUTPUTS).for_each(|at| visit(place, at, Knots::of(outputs, at)));

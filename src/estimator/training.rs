@@ -24,6 +24,7 @@ use super::solver::Solver;
 use super::surgery::{adjust_outputs, insert_inputs};
 use crate::check;
 use crate::error::{Error, Result};
+use crate::history::StopReason;
 use crate::loss::Loss;
 use crate::random::{Random, fresh_seed};
 use crate::threads::worth;
@@ -138,6 +139,8 @@ pub fn train<'a>(
         ));
     }
     let patience = settings.patience.or((!held.is_empty()).then_some(usize::MAX));
+    let is_open_ended = settings.epochs.is_none() && settings.patience.is_none();
+    let may_give_up = is_open_ended && !held.is_empty() && settings.solver == Solver::AdamW;
     let mut rules = StopRules { patience, ..StopRules::after(recipe.epochs) };
     rules.validate(true)?;
 
@@ -145,6 +148,8 @@ pub fn train<'a>(
     let scouts = if times.is_some() { styles } else { 0 };
     let count = settings.members.map_or(recipe.members.max(2 * scouts), |asked| asked + scouts);
     let running_weights = &running_weights(&holdout.cases);
+    // AdamW would spend its first steps undoing random outputs, and never undo all of them.
+    let first_outputs = if settings.solver == Solver::AdamW { 0.1 } else { 1. };
     let (mut networks, mut members) = (Networks::new(), Vec::new());
     for member in 0..count {
         let fold =
@@ -152,7 +157,7 @@ pub fn train<'a>(
         let style = recipe.styles[member % styles];
         let features = if style.ramps { &coded } else { &plain };
         let mut network = recipe.network(features.width(), outputs, random.generator.next_u64())?;
-        adjust_outputs(&mut network, |output| (1., base[output]))?;
+        adjust_outputs(&mut network, |output| (first_outputs, base[output]))?;
         networks.push(network);
         let held = if is_validated_apart { 0..held.len() } else { fold.clone() };
         let lesson = Lesson {
@@ -196,11 +201,13 @@ pub fn train<'a>(
         members,
         selection: Selection::new(held_out, styles, recipe.descent.loss),
         descent: recipe.descent,
+        early_dropout: recipe.early_dropout,
         epoch_steps,
         all_steps: epoch_steps as f64 * recipe.epochs as f64,
         taken: 0.,
         may_smooth: loss == Loss::CrossEntropy && settings.label_smoothing.is_none(),
         smooths: false,
+        may_give_up,
         clock,
     };
     rules.time_limit = clock.map(|(start, limit)| limit.saturating_sub(start.elapsed()));
@@ -214,11 +221,16 @@ pub fn train<'a>(
         last = (state.taken >= state.all_steps).then(|| networks.clone());
         outcome
     };
-    let history = run.repeat((&mut (), &mut networks), (rules, Aim::Descend), epoch);
+    let mut history = run.repeat((&mut (), &mut networks), (rules, Aim::Descend), epoch);
+    if let (Ok(history), true) = (&mut history, state.has_overfitted()) {
+        history.stop_reason = StopReason::Patience;
+    }
     let mut kept_epoch = history.as_ref().ok().and_then(|history| history.best_epoch);
     // Each fold alone overfits sooner than their mean does, so the held-out loss errs on the early side.
-    if let (Ok(history), Some(last), false, 2..) = (&history, last, is_validated_apart, count)
-        && state.selection.ended_well(history)
+    // It is also blind to the floor that smoothing leaves under an earlier epoch's probabilities.
+    let prefers_last = (count > 1 && !is_validated_apart) || state.smooths;
+    if let (Ok(history), Some(last), true) = (&history, last, prefers_last)
+        && state.selection.did_well_in_last(1)
     {
         (networks, kept_epoch) = (last, Some(history.epochs()));
     } else {

@@ -50,7 +50,7 @@ fn calibration_undoes_label_smoothing() {
 #[test]
 fn the_validation_score_is_not_fooled_by_memorising() {
     let (x, labels) = (normal(300, 30, 0), sides(300, 0., 5).1);
-    let model = classifier().members(5).fit(&x, &labels).unwrap();
+    let model = classifier().members(15).fit(&x, &labels).unwrap();
     assert_within(model.validation_score().unwrap(), 0.4, 0.62);
 }
 

@@ -49,8 +49,14 @@ pub fn telling(
     let centered: Vec<_> = rows.iter().map(|row| target(row) - mean).collect();
 
     let squares = |errors: &[f64]| errors.iter().map(|error| error * error).sum::<f64>();
+    // Shrinking leaves a part of a strong column's effect, which any pair with it would seem to explain.
+    let unexplained = |bag: usize| {
+        let once = left_over(&terms[bag], &centered);
+        let twice = left_over(&terms[bag], &once);
+        if squares(&twice) < squares(&once) { twice } else { once }
+    };
     let singles = (0..bags.len()).filter(|&bag| bags[bag].is_category);
-    let mut singles: Vec<_> = singles.map(|bag| (bag, left_over(&terms[bag], &centered))).collect();
+    let mut singles: Vec<_> = singles.map(|bag| (bag, unexplained(bag))).collect();
     singles.sort_by_cached_key(|(_, errors)| squares(errors).to_bits());
     singles.truncate(MOST_COLUMNS);
     let mut gains = Vec::new();

@@ -131,10 +131,11 @@ impl<D: Dimension> RegressorBuilder<D> {
             (None, Link::Logit) => Some("learned probabilities, as every target is 0 or 1".into()),
             _ => None,
         });
-        match_means(&mut ensemble, (&training, &cases), &mut held_out)?;
+        let distinct = distinct_rows(&cases);
+        match_means(&mut ensemble, (&training, cases), &mut held_out)?;
         calibrate(&mut ensemble, &held_out)?;
         if ensemble.errors.is_some() {
-            ensemble.territory = Territory::survey(&ensemble, x, &distinct_rows(&cases))?;
+            ensemble.territory = Territory::survey(&ensemble, x, &distinct)?;
         }
         let mut model = Regressor::from_ensemble(ensemble)?;
         // A constant target has no scale to measure errors in, but the validation rows may give it one.

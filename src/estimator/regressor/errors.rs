@@ -50,7 +50,7 @@ impl Errors {
 /// target. Yes-or-no labels are calibrated on the held-out cases instead, as classes are.
 pub fn match_means(
     ensemble: &mut Ensemble,
-    (examples, cases): (&Examples, &[Case]),
+    (examples, cases): (&Examples, Vec<Case>),
     held_out: &mut HeldOut,
 ) -> Result<()> {
     let (Answers::Values(y), true) = (&examples.answers, aims_at_mean(ensemble.descent.loss))
@@ -60,7 +60,7 @@ pub fn match_means(
     let changes: Vec<_> = if ensemble.link() == Link::Logit {
         (0..y.ncols()).map(|label| label_calibration(held_out, label)).collect()
     } else {
-        let seen = ensemble.held_out(examples, cases.to_vec())?;
+        let seen = ensemble.held_out(examples, cases)?;
         let change = |target: usize| {
             let truth = seen.mean(|row, _| y[[row, target]].into());
             let guess = seen.mean(|_, means| ensemble.linked(means[target].into()));
