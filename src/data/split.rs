@@ -9,6 +9,7 @@ use crate::check;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::random::Random;
+use crate::sorting::sort_by_key;
 
 /// A division of row numbers into a training part and a test part.
 ///
@@ -250,7 +251,7 @@ fn apportion(total: usize, sizes: &[usize], random: &mut Random) -> Vec<usize> {
     let mut quotas: Vec<_> = (0..sizes.len()).map(|class| (exact(class) / rows) as usize).collect();
     let mut open: Vec<_> = (0..sizes.len()).filter(|&c| quotas[c] + 1 < sizes[c]).collect();
     open.shuffle(&mut random.generator);
-    open.sort_by_key(|&class| std::cmp::Reverse(exact(class) % rows));
+    sort_by_key(&mut open, |&class| std::cmp::Reverse((exact(class) % rows) as u64));
     open.truncate(total - quotas.iter().sum::<usize>());
     for class in open {
         quotas[class] += 1;

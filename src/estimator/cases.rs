@@ -5,12 +5,12 @@
 //! observation of its own. Where rows could not match by chance, they are copies: they count as one
 //! observation, and must never lie on both sides of a split.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::rows::{Examples, Rows};
 use crate::check;
 use crate::error::Result;
+use crate::sorting::sort_by_key;
 
 /// A column with more values than this is a measurement, on which rows do not match by chance.
 const MOST_LEVELS: usize = 24;
@@ -135,11 +135,11 @@ fn repeats(
         });
         hasher.finish()
     };
-    let mut order: Vec<(u64, u32)> = cases.iter().map(&mut hash).zip(0..).collect();
+    let mut order: Vec<(u64, usize)> = cases.iter().map(&mut hash).zip(0..).collect();
     order.sort_unstable();
     let mut kinds = vec![0; cases.len()];
     for run in order.chunk_by(|a, b| a.0 == b.0) {
-        run.iter().for_each(|&(_, place)| kinds[place as usize] = run[0].1);
+        run.iter().for_each(|&(_, place)| kinds[place] = run[0].1 as u32);
     }
     drop(order);
     // Each case now has the place of the first of its kind, which is the first to get a number.
@@ -171,20 +171,22 @@ fn is_design(x: &dyn Rows, repeats: &[Repeats]) -> bool {
     let bags = x.bags();
     (0..x.dim().1).all(|column| {
         let bag = bags.iter().position(|bag| bag.column == column);
-        let mut levels = BTreeMap::new();
-        for own in repeats {
+        let level = |own: &Repeats| {
             let mut level = identity(x.at(own.first as usize, column));
             if let Some(bag) = bag {
                 x.terms(own.first as usize, &mut |term| {
                     level = if term.bag == bag { term.index.into() } else { level }
                 });
             }
-            *levels.entry(level).or_insert(0.) += 1. / rows;
-            if levels.len() > MOST_LEVELS && !bag.is_some_and(|bag| bags[bag].is_category) {
-                return false;
-            }
+            level
+        };
+        let mut levels: Vec<_> = repeats.iter().map(level).collect();
+        sort_by_key(&mut levels, |&level| level);
+        let shares = levels.chunk_by(|a, b| a == b).map(|alike| alike.len() as f64 / rows);
+        if shares.clone().count() > MOST_LEVELS && !bag.is_some_and(|bag| bags[bag].is_category) {
+            return false;
         }
-        entropy_left += levels.values().map(|share: &f64| share * share.ln()).sum::<f64>();
+        entropy_left += shares.map(|share| share * share.ln()).sum::<f64>();
         entropy_left >= 0.
     })
 }

@@ -1,4 +1,6 @@
 //! Looking into a fitted ensemble: its derivatives and its plain network.
+//!
+//! Few programs call these functions, so they are `#[inline]`: only those programs compile them.
 
 use ndarray::{Array1, Array2, Axis, aview1};
 
@@ -86,6 +88,7 @@ impl Ensemble {
     }
 
     /// What takes the place of the `first` layer, to read complete rows in the user's units.
+    #[inline]
     fn reading_columns(&self, first: &Layer<f64>) -> Result<Vec<OwnedStage<f64>>> {
         let features = &self.features;
         let (columns, tails, factors) =

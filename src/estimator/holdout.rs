@@ -1,5 +1,6 @@
 //! Which cases each member holds out, and its outputs for them.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use ndarray::Array2;
@@ -9,6 +10,7 @@ use super::cases::Case;
 use super::rows::{Answers, Examples};
 use crate::error::{Error, Result};
 use crate::random::Random;
+use crate::sorting::sort_by_key;
 
 /// Errors that are close in time are alike, so the latest rows count as only this many groups.
 const PERIODS: usize = 8;
@@ -42,9 +44,8 @@ impl Holdout {
         groups.shuffle(&mut random.generator);
         let mut cells = vec![0; group_limit(&cases)];
         cases.iter().for_each(|case| cells[case.group as usize] = case.cell);
-        groups.sort_by(|a, b| {
-            a.1.total_cmp(&b.1).then(cells[a.0 as usize].cmp(&cells[b.0 as usize]))
-        });
+        sort_by_key(&mut groups, |&(group, _)| u64::from(cells[group as usize]));
+        sort_by_key(&mut groups, |&(_, stratum)| f64::from(stratum));
         let (used, mut turns) = (most.min(count), Vec::from_iter(0..count));
         let mut folds = vec![used; cells.len()];
         for alike in groups.chunks(count) {
@@ -57,7 +58,7 @@ impl Holdout {
             }
         }
         let fold = |case: &Case| folds[case.group as usize];
-        cases.sort_by_key(fold);
+        sort_by_key(&mut cases, fold);
         let bounds = (0..=used).map(|end| cases.partition_point(|case| fold(case) < end)).collect();
         Self { cases, bounds }
     }
@@ -65,7 +66,7 @@ impl Holdout {
     /// One fold of about this `share` of the cases, all later than the others, then an empty one.
     pub fn latest(mut cases: Vec<Case>, times: &[f64], share: f64) -> Result<Self> {
         let time = |case: &Case| times[case.row()];
-        cases.sort_by(|a, b| time(b).total_cmp(&time(a)));
+        sort_by_key(&mut cases, |case| Reverse(time(case)));
         let border = time(&cases[(share * cases.len() as f64) as usize]);
         let held = match cases.partition_point(|case| time(case) > border) {
             0 => cases.partition_point(|case| time(case) >= border),
@@ -105,10 +106,10 @@ fn strata(cases: &[Case], answers: &Answers) -> Vec<(u32, f32)> {
         Answers::Values(y) => cases.iter().for_each(|case| raise(case.group, y[[case.row(), 0]])),
         Answers::Classes(classes) => {
             let mut pairs: Vec<_> = cases.iter().map(|at| (classes[at.row()], at.group)).collect();
-            pairs.sort_unstable();
+            sort_by_key(&mut pairs, |&(class, group)| (class as u64) << 32 | u64::from(group));
             pairs.dedup();
             let mut by_class: Vec<_> = pairs.chunk_by(|a, b| a.0 == b.0).collect();
-            by_class.sort_by_key(|groups| std::cmp::Reverse(groups.len()));
+            sort_by_key(&mut by_class, |groups| Reverse(groups.len()));
             for (rank, groups) in by_class.into_iter().enumerate() {
                 // A class's only example is never held out: nothing could predict it.
                 let key = if groups.len() == 1 { f32::INFINITY } else { rank as f32 };
@@ -147,7 +148,7 @@ impl HeldOut<'_> {
     /// The number of independent, equally weighted observations that would tell as much (Kish).
     pub fn evidence(&self) -> f64 {
         let mut cases = self.cases.clone();
-        cases.sort_by_key(|case| case.unit);
+        sort_by_key(&mut cases, |case| u64::from(case.unit));
         let units = cases.chunk_by(|a, b| a.unit == b.unit);
         let weights = units.map(|unit| unit.iter().map(|case| f64::from(case.weight)).sum::<f64>());
         let (sum, squares) =

@@ -18,6 +18,7 @@ use crate::history::{History, StopReason};
 use crate::loss::Loss;
 use crate::network::Network;
 use crate::random::Random;
+use crate::sorting::sort_by_key;
 use crate::train::Backprop;
 
 /// L-BFGS's iterations in an epoch; each is so cheap that validating it would double its cost.
@@ -103,7 +104,7 @@ fn whole(
     embedded: (&Embeddings, Option<&Statistics>),
 ) -> Result<Batch> {
     let mut cases: Vec<_> = (0..lesson.len()).map(|place| lesson.case(place)).collect();
-    cases.sort_by_key(|case| case.row());
+    sort_by_key(&mut cases, |case| case.row());
     let (cases, weights): (Vec<_>, Vec<f32>) = cases
         .chunk_by(|a, b| a.row() == b.row())
         .map(|parts| (parts[0], parts.iter().map(|part| part.weight).sum::<f32>()))

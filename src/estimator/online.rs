@@ -1,4 +1,6 @@
 //! Going on learning from further batches, which need not be like the first.
+//!
+//! Few programs call these functions, so they are `#[inline]`: only those programs compile them.
 
 use rand::Rng;
 
@@ -24,6 +26,7 @@ const FARTHEST_AFFINE: f64 = 1e3;
 
 impl Ensemble {
     /// Takes every network once over the cases.
+    #[inline]
     pub fn partial_fit(&mut self, examples: &Examples, cases: &[Case]) -> Result<()> {
         let rows: Vec<_> = cases.iter().map(Case::row).collect();
         let mut reach = 0f64;
@@ -68,6 +71,7 @@ impl Ensemble {
     }
 
     /// Gives a scale to a column that has been constant until now, and is no longer.
+    #[inline]
     fn wake_feature(&mut self, index: usize, column: &Column) -> Result<()> {
         if self.features.factors[index] != 0. {
             return Ok(());
@@ -84,6 +88,7 @@ impl Ensemble {
 
     /// Gives a column a tail, or a longer one, if the batch needs it. The rows seen so far keep
     /// their outputs. Returns the size of the column's typical affine input.
+    #[inline]
     fn make_room(&mut self, index: usize, column: &Column) -> Result<f64> {
         let features = &mut self.features;
         let reach = column.reach_from(features.centers[index]) * features.factors[index];
@@ -119,6 +124,7 @@ impl Ensemble {
 
     /// Gives a scale to each target that has been constant until now, and is no longer. Its outputs
     /// go on being the constant until they are trained.
+    #[inline]
     pub fn wake_targets(&mut self, y: &dyn Rows) -> Result<()> {
         for (index, column) in Column::all(y, &Vec::from_iter(0..y.dim().0)).enumerate() {
             self.never_negative[index] &= quantile(&column.sorted, 0.) >= 0.;
@@ -132,6 +138,7 @@ impl Ensemble {
 
     /// Widens the scale of each target that most rows of a batch miss by far more than that scale,
     /// which steps of the usual size would never make up. The predictions stay as they are.
+    #[inline]
     pub fn stretch_targets(&mut self, x: &dyn Rows, y: &dyn Rows) -> Result<()> {
         let (rows, targets) = y.dim();
         let is_far = |own: &Self, target: usize, miss: &dyn Fn(usize) -> f64| {
@@ -158,6 +165,7 @@ impl Ensemble {
         Ok(())
     }
 
+    #[inline]
     fn scale_output(&mut self, output: usize, factor: f64) -> Result<()> {
         let change = |own| (if own == output { factor } else { 1. }, 0.);
         self.networks.iter_mut().try_for_each(|network| adjust_outputs(network, change))

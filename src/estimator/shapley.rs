@@ -1,5 +1,8 @@
 //! Why one row got its prediction.
+//!
+//! Few programs call these functions, so they are `#[inline]`: only those programs compile them.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use ndarray::{Array1, Array2, Axis};
@@ -10,6 +13,7 @@ use super::rows::{BagShape, Rows, Term};
 use crate::check;
 use crate::error::Result;
 use crate::random::Random;
+use crate::sorting::sort_by_key;
 
 /// The pairs of walks from a background row to the one explained: fewer if each has many steps.
 const PAIRS: std::ops::RangeInclusive<usize> = 4..=256;
@@ -32,10 +36,11 @@ pub struct Explanation {
 }
 
 impl fmt::Display for Explanation {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let digits = f.precision().unwrap_or(4);
         let mut sorted: Vec<_> = self.contributions.iter().collect();
-        sorted.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        sort_by_key(&mut sorted, |own| Reverse(own.1.abs()));
         writeln!(f, "{:14.digits$}  on average", self.average)?;
         sorted.iter().try_for_each(|(name, value)| writeln!(f, "{value:+14.digits$}  {name}"))?;
         write!(f, "{:14.digits$}  predicted", self.prediction)
@@ -54,21 +59,25 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    #[inline]
     fn has_moved(&self, step: usize, column: usize) -> bool {
         self.turns[self.players[column]] < step
     }
 }
 
 impl Rows for Walk<'_> {
+    #[inline]
     fn dim(&self) -> (usize, usize) {
         (self.turns.len() + 1, self.players.len())
     }
 
+    #[inline]
     fn at(&self, step: usize, column: usize) -> f64 {
         let (rows, row) = if self.has_moved(step, column) { self.x } else { self.background };
         rows.at(row, column)
     }
 
+    #[inline]
     fn terms(&self, step: usize, visit: &mut dyn FnMut(Term)) {
         for ((rows, row), has_moved) in [(self.x, true), (self.background, false)] {
             rows.terms(row, &mut |term| {
@@ -83,6 +92,7 @@ impl Rows for Walk<'_> {
 impl Ensemble {
     /// The user's columns, each with its name and the model's columns that it goes into. The gap
     /// between two dates is in both.
+    #[inline]
     pub fn named_columns(&self, what: &str) -> Result<Vec<(String, Vec<usize>)>> {
         let Some(layout) = self.layout() else {
             return Ok(self
@@ -99,6 +109,7 @@ impl Ensemble {
     }
 
     /// Explains each output, after `finish`, for one row of `x`.
+    #[inline]
     pub fn explain(
         &self,
         x: (&dyn Rows, usize),

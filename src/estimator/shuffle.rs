@@ -2,6 +2,8 @@
 //!
 //! A group changes only a few inputs, so the first layer's net inputs are found once and then
 //! corrected. The work thus grows with the columns, and not with their square.
+//!
+//! Few programs ask for importances, so those functions are `#[inline]`: only those programs compile them.
 
 use ndarray::{Array1, Array2};
 use rand::seq::SliceRandom;
@@ -200,6 +202,7 @@ impl<'a> Shuffler<'a> {
 
 impl Ensemble {
     /// What `measure` gives for each column by itself, at the column's place among those given.
+    #[inline]
     pub fn by_column(
         &self,
         measure: impl FnOnce(&[Vec<usize>]) -> Result<Array1<f64>>,
@@ -210,6 +213,7 @@ impl Ensemble {
     }
 
     /// The mean rise in a row's `loss` of its outputs, when each group of columns is shuffled.
+    #[inline]
     pub fn importance(
         &self,
         x: &dyn Rows,

@@ -19,6 +19,7 @@ use crate::layer::Layer;
 use crate::network::Network;
 use crate::optimizer::AdamW;
 use crate::random::Random;
+use crate::sorting::sort_by_key;
 use crate::train::Backprop;
 
 /// The share of the errors beyond each outer knot.
@@ -216,7 +217,7 @@ impl Spread {
 fn parts(held_out: &HeldOut) -> Vec<Vec<usize>> {
     let (mut places, group) =
         (Vec::from_iter(0..held_out.cases.len()), |place: usize| held_out.cases[place].group);
-    places.sort_by_key(|&place| group(place));
+    sort_by_key(&mut places, |&place| u64::from(group(place)));
     let is_one = group(places[0]) == group(places[places.len() - 1]);
     let mut parts = vec![Vec::new(); PARTS];
     for (index, group) in places.chunk_by(|&a, &b| !is_one && group(a) == group(b)).enumerate() {

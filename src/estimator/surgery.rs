@@ -21,6 +21,7 @@ pub fn insert_inputs(network: &mut Network<f32>, places: Range<usize>) -> Result
 }
 
 /// Multiplies the weights from one input by `factor`.
+#[inline]
 pub fn scale_input(network: &mut Network<f32>, input: usize, factor: f32) -> Result<()> {
     let mut weights = network.layers()[0].weights().to_owned();
     weights.column_mut(input).mapv_inplace(|weight| weight * factor);

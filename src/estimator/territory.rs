@@ -15,6 +15,7 @@ use super::rows::Rows;
 use super::shuffle::{Shuffler, singly};
 use crate::check;
 use crate::error::Result;
+use crate::sorting::sort_by_key;
 
 const MOST_BOXES: usize = 32;
 /// Of all boxes together, so that a wide table gets fewer.
@@ -101,10 +102,10 @@ impl Territory {
         };
         let mut sets = vec![measured(places)];
         while sets.len() < MOST_BOXES.min(MOST_SIDES / z.ncols()) {
-            sets.sort_by(|a, b| a.0.total_cmp(&b.0));
+            sort_by_key(&mut sets, |set| f64::from(set.0));
             let Some((_, column, mut places)) = sets.pop_if(|set| set.0 > 0.) else { break };
             let value = |&place: &usize| z[[place, column]];
-            places.sort_by(|a, b| value(a).total_cmp(&value(b)));
+            sort_by_key(&mut places, |place| f64::from(value(place)));
             let mean = places.iter().map(value).sum::<f32>() / places.len() as f32;
             let cut = places.partition_point(|place| value(place) <= mean);
             let upper = places.split_off(cut.clamp(CROWD, places.len() - CROWD));

@@ -97,6 +97,7 @@ fn sort_key(score: f64) -> i64 {
     if score < 0. { -magnitude } else { magnitude }
 }
 
+#[inline] // Its sort is large, and so only programs that call it compile it.
 fn share_of_pairs_won(mut positives: Vec<i64>, mut negatives: Vec<i64>) -> f64 {
     positives.sort_unstable();
     negatives.sort_unstable();

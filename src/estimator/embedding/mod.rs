@@ -16,6 +16,7 @@ use super::column::rough;
 use super::rows::{BagShape, Examples, Rows, Term};
 use crate::check;
 use crate::error::{Error, Result};
+use crate::sorting::sort_by_key;
 
 /// The learned numbers for each category, and for each word or sparse column.
 const CATEGORY_DIMENSIONS: usize = 8;
@@ -127,7 +128,7 @@ pub fn extend(bags: &mut [Bag], embeddings: &mut [Embeddings], x: &dyn Rows, row
         });
     }
     for (at, (bag, mut fresh)) in bags.iter_mut().zip(fresh).enumerate() {
-        fresh.sort_by_key(|term| term.0);
+        sort_by_key(&mut fresh, |term| u64::from(term.0));
         let fewest =
             if bag.is_category || !embeddings.is_empty() { 1. } else { FEWEST_ROWS_FOR_A_WORD };
         let fresh =
@@ -150,7 +151,7 @@ pub fn extend(bags: &mut [Bag], embeddings: &mut [Embeddings], x: &dyn Rows, row
             (0..bag.known.len())
                 .map(|old| (bag.known[old], bag.factors[old], bag.counts[old], Some(old))),
         );
-        terms.sort_by_key(|term| term.0);
+        sort_by_key(&mut terms, |term| u64::from(term.0));
         for Embeddings { tables } in &mut *embeddings {
             let mut table = vec![0.; terms.len() * bag.width];
             for (vector, term) in table.chunks_exact_mut(bag.width).zip(&terms) {

@@ -3,9 +3,12 @@
 //! A network would need many rows of each pair to learn it from two vectors. Counting its targets
 //! takes only a few, so the most telling pairs of columns get a bag of their own.
 
+use std::cmp::Reverse;
+
 use super::Bag;
 use crate::estimator::column::sample;
 use crate::estimator::rows::{Answers, Examples};
+use crate::sorting::sort_by_key;
 
 /// A pair's term is its first category's index plus one, times this, plus the same for the second.
 pub const STRIDE: u32 = 1 << 16;
@@ -57,7 +60,7 @@ pub fn telling(
     };
     let singles = (0..bags.len()).filter(|&bag| bags[bag].is_category);
     let mut singles: Vec<_> = singles.map(|bag| (bag, unexplained(bag))).collect();
-    singles.sort_by_cached_key(|(_, errors)| squares(errors).to_bits());
+    sort_by_key(&mut singles, |(_, errors)| squares(errors));
     singles.truncate(MOST_COLUMNS);
     let mut gains = Vec::new();
     for (rank, (first, errors)) in singles.iter().enumerate() {
@@ -68,7 +71,7 @@ pub fn telling(
             gains.push((1. - squares(&left_over(&both, errors)) / before, (*first, *second)));
         }
     }
-    gains.sort_by(|a, b| b.0.total_cmp(&a.0));
+    sort_by_key(&mut gains, |gain| Reverse(gain.0));
     // Where one pair tells much, even those that tell little by themselves add up.
     let matter = gains.first().is_some_and(|best| best.0 > LEAST_GAIN);
     gains.retain(|gain| matter && gain.0 > -LEAST_GAIN);
@@ -78,7 +81,7 @@ pub fn telling(
 /// Each of the `errors`, less the shrunken mean of those of the other rows with its term.
 fn left_over(terms: &[Option<u32>], errors: &[f64]) -> Vec<f64> {
     let (mut order, mut left) = (Vec::from_iter(0..terms.len()), errors.to_vec());
-    order.sort_by_key(|&row| terms[row]);
+    sort_by_key(&mut order, |&row| terms[row].map_or(u64::MAX, u64::from));
     for alike in order.chunk_by(|&a, &b| terms[a] == terms[b] && terms[a].is_some()) {
         let sum: f64 = alike.iter().map(|&row| errors[row]).sum();
         let weight = (alike.len() - 1) as f64 + PRIOR_ROWS;

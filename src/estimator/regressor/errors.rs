@@ -14,6 +14,7 @@ use crate::estimator::rows::{Answers, Examples};
 use crate::estimator::spread::Spread;
 use crate::estimator::surgery::adjust_outputs;
 use crate::loss::Loss;
+use crate::sorting::sort_by_key;
 
 /// With fewer held-out rows, nothing can be learned of how their errors differ.
 const FEWEST_FOR_SPREAD: f64 = 50.;
@@ -145,7 +146,7 @@ pub fn calibrate(ensemble: &mut Ensemble, held_out: &HeldOut) -> Result<()> {
 
 /// `count` sorted values of equal weight that stand for the weighted `values`.
 fn evenly_weighted(mut values: Vec<(f64, f64)>, count: usize) -> Vec<f32> {
-    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    sort_by_key(&mut values, |own| own.0);
     let mut total = 0.;
     for (_, weight) in &mut values {
         total += *weight;

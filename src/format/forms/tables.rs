@@ -13,6 +13,7 @@ versioned!(Schema: v1::Schema => v2::Schema);
 versioned!(StandardScaler: v1::StandardScaler);
 
 impl From<v1::Schema> for v2::Schema {
+    #[inline]
     fn from(v1::Schema { version, named, columns }: v1::Schema) -> Self {
         let field = |(name, role)| Field { name, role, reading: Reading::default() };
         let columns = Form::of(&Vec::from_iter(columns.into_iter().map(field)));
@@ -29,6 +30,7 @@ impl From<v1::Schema> for v2::Schema {
 }
 
 impl Form<Schema> for v2::Schema {
+    #[inline]
     fn of(schema: &Schema) -> Result<Self> {
         let Schema { named, separator, missing, fields, .. } = schema.concealed();
         Ok(Self {
@@ -40,6 +42,7 @@ impl Form<Schema> for v2::Schema {
         })
     }
 
+    #[inline]
     fn into_live(self) -> Result<Schema> {
         Schema::new(self.named, self.separator, self.missing, self.columns.into_live()?)
     }
@@ -47,10 +50,12 @@ impl Form<Schema> for v2::Schema {
 
 /// In hexadecimal, since many readers of JSON would round numbers of 64 bits.
 impl Form<Hashes> for String {
+    #[inline]
     fn of(hashes: &Hashes) -> Result<Self> {
         Ok(hashes.map(|hash| format!("{hash:016x}")).concat())
     }
 
+    #[inline]
     fn into_live(self) -> Result<Hashes> {
         let hash =
             |index: usize| u64::from_str_radix(self.get(16 * index..16 * (index + 1))?, 16).ok();
@@ -64,21 +69,25 @@ impl Form<Hashes> for String {
 }
 
 impl Form<i32> for i64 {
+    #[inline]
     fn of(&seconds: &i32) -> Result<Self> {
         Ok(seconds.into())
     }
 
+    #[inline]
     fn into_live(self) -> Result<i32> {
         Ok(self.try_into().unwrap_or(i32::MAX))
     }
 }
 
 impl Form<StandardScaler> for v1::StandardScaler {
+    #[inline]
     fn of(scaler: &StandardScaler) -> Result<Self> {
         let (means, scales) = (scaler.means().to_vec(), scaler.scales().to_vec());
         Ok(Self { version: Default::default(), means, scales })
     }
 
+    #[inline]
     fn into_live(self) -> Result<StandardScaler> {
         StandardScaler::checked(self.means, self.scales)
     }

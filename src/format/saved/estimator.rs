@@ -46,6 +46,7 @@ struct OldLabelled<Classes> {
 }
 
 impl From<Members<v1::Ensemble>> for Members {
+    #[inline]
     fn from(Members { members, ensemble }: Members<v1::Ensemble>) -> Self {
         Self { members, ensemble: ensemble.into() }
     }

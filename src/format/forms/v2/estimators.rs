@@ -92,6 +92,7 @@ pub struct Classifier<Classes> {
 }
 
 impl From<v1::Ensemble> for Ensemble {
+    #[inline]
     fn from(old: v1::Ensemble) -> Self {
         let v1::Features { centers, factors, soften, flagged, ramps } = old.features;
         Self {
@@ -134,6 +135,7 @@ impl From<v1::Ensemble> for Ensemble {
 }
 
 impl From<v1::Regressor> for Regressor {
+    #[inline]
     fn from(v1::Regressor { version, ensemble }: v1::Regressor) -> Self {
         Self { version, ensemble: ensemble.into() }
     }
