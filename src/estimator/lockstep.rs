@@ -98,13 +98,12 @@ impl<'data> Lockstep<'_, 'data> {
         }
     }
 
-    /// Whether the later half of the epochs so far were all clearly worse than the best, so that the
-    /// rest of the run would be wasted. Under smoothing the loss rises for another reason.
+    /// Whether the rest of the run would be wasted. Under smoothing, a rising loss does not show that.
     pub fn has_overfitted(&self) -> bool {
         self.may_give_up
             && !self.smooths
             && self.taken >= SHORTEST_RUN * self.all_steps
-            && !self.selection.did_well_in_last(self.selection.losses.len() / 2 + 1)
+            && self.selection.keeps_doing_worse()
     }
 
     pub fn embeddings(&self) -> Vec<Embeddings> {

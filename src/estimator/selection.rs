@@ -1,6 +1,6 @@
 //! Choosing the styles whose mean predicts the held-out rows best.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView1, Axis};
 
 use super::holdout::{FORECAST_EVIDENCE, HeldOut};
 use super::link::Link;
@@ -57,7 +57,8 @@ impl<'a> Selection<'a> {
         if self.held_out.cases.is_empty() {
             return (self.blends[0].0, None);
         }
-        let error = self.relative_error();
+        self.mix(self.blends[0].0);
+        let error = self.measured_error();
         let handicapped =
             |&(blend, loss): &(Blend, f64)| loss * (1. + error / f64::from(blend.0.count_ones()));
         let losses =
@@ -68,18 +69,42 @@ impl<'a> Selection<'a> {
         (best, Some(loss))
     }
 
-    /// About the standard error of a loss, as a share of it.
+    /// The standard error of a loss as a share of it, if the errors are normal.
     fn relative_error(&self) -> f64 {
         (2. / self.evidence).sqrt()
     }
 
-    /// Whether any of these many last epochs had a loss within about one standard error of the lowest.
-    pub fn did_well_in_last(&self, epochs: usize) -> bool {
+    /// Whether the last epoch's loss is within about one standard error of the lowest.
+    pub fn ended_well(&self) -> bool {
+        self.losses.last().is_some_and(|&last| last <= self.bar(self.relative_error()))
+    }
+
+    /// Whether every epoch in the later half of those so far was clearly worse than the best.
+    pub fn keeps_doing_worse(&self) -> bool {
+        let later = &self.losses[self.losses.len() / 2..];
+        let bar = self.bar(self.measured_error());
+        later.iter().all(|&loss| loss > bar)
+    }
+
+    /// The lowest loss so far, raised by this share.
+    fn bar(&self, error: f64) -> f64 {
         // Where no row is misclassified, losses near 0 differ by large factors that mean nothing.
         let has_classes = matches!(self.held_out.examples.answers, Answers::Classes(_));
         let lowest = self.losses.iter().copied().fold(f64::INFINITY, f64::min);
-        let bar = lowest * (1. + self.relative_error()) + f64::from(has_classes) / self.evidence;
-        self.losses.iter().rev().take(epochs).any(|&loss| loss <= bar)
+        lowest * (1. + error) + f64::from(has_classes) / self.evidence
+    }
+
+    /// As [`relative_error`](Self::relative_error), or more in a regression where a few rows make up most of the loss. That then leaps
+    /// from epoch to epoch, and from style to style.
+    fn measured_error(&self) -> f64 {
+        let Answers::Values(targets) = &self.held_out.examples.answers else {
+            return self.relative_error();
+        };
+        let moment = |power| {
+            self.held_out
+                .mean(|row, outputs| of_row(self.loss, targets.row(row), outputs).powi(power))
+        };
+        ((moment(2) / moment(1).powi(2) - 1.).max(2.) / self.evidence).sqrt()
     }
 
     /// Whether this log loss shows that the classes hardly overlap.
@@ -129,12 +154,13 @@ impl<'a> Selection<'a> {
             }
             Answers::Values(targets) => targets,
         };
-        held_out.mean(|row, outputs| {
-            let pairs = targets.row(row).into_iter().zip(outputs);
-            let losses = pairs.map(|(&d, &y)| of_output(self.loss, d.into(), y.into()));
-            losses.sum::<f64>() / outputs.len() as f64
-        })
+        held_out.mean(|row, outputs| of_row(self.loss, targets.row(row), outputs))
     }
+}
+
+fn of_row(loss: Loss, targets: ArrayView1<f32>, outputs: &[f32]) -> f64 {
+    let losses = targets.iter().zip(outputs).map(|(&d, &y)| of_output(loss, d.into(), y.into()));
+    losses.sum::<f64>() / outputs.len() as f64
 }
 
 /// A regression loss of one output, less its least value.

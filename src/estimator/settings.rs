@@ -108,8 +108,8 @@ pub(super) use optional_setters;
 /// The setters that both builders have.
 macro_rules! shared_setters {
     () => {
-        /// The neurons in each hidden layer; none makes a linear model. Default: three layers,
-        /// wider for longer tables.
+        /// The neurons in each hidden layer; none makes a linear model. Default: two or three
+        /// layers, by the table's size.
         pub fn layers(mut self, neurons: impl IntoIterator<Item = usize>) -> Self {
             self.settings.layers = Some(neurons.into_iter().collect());
             self
@@ -140,17 +140,19 @@ macro_rules! shared_setters {
             rate(rate: f64);
             /// AdamW's λ, 0 or more. Default: 0.1; less in runs of over 7,000 steps, and more for a rare class.
             weight_decay(lambda: f64);
-            /// As [`Backprop::dropout`](crate::Backprop::dropout). Default: 0.05, or 0 in the
-            /// fast preset.
+            /// As [`Backprop::dropout`](crate::Backprop::dropout). Default: 0.05 for a classifier. A
+            /// regressor's falls from 0.1 to 0 during the run, and the fast preset has none.
             dropout(rate: f64);
             /// The rows in each of AdamW's steps, 1 or more. Default: by the table's size.
             batch_size(rows: usize);
             /// The passes over the table, 1 or more. The networks of the epoch with the lowest
             /// validation loss are kept; or, for several networks on the model's own folds, the last
-            /// ones if they are within a standard error of that. Default: by the table's size.
+            /// ones if they are within a standard error of that. Default: by the table's size, and
+            /// fewer if the networks clearly overfit.
             epochs(epochs: usize);
             /// Stops after this many epochs in a row without a new lowest validation loss.
-            /// Default: none.
+            /// Default: none. Unless you set this or `epochs`, a run ends once a third of it is done and
+            /// the later half of its epochs were all clearly worse than the best.
             patience(epochs: usize);
             /// Ends training after about this long. The learning rate falls sooner to suit, so the
             /// result depends on the machine's speed. Default: none, and no clock is read.

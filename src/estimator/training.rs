@@ -148,8 +148,9 @@ pub fn train<'a>(
     let scouts = if times.is_some() { styles } else { 0 };
     let count = settings.members.map_or(recipe.members.max(2 * scouts), |asked| asked + scouts);
     let running_weights = &running_weights(&holdout.cases);
-    // AdamW would spend its first steps undoing random outputs, and never undo all of them.
-    let first_outputs = if settings.solver == Solver::AdamW { 0.1 } else { 1. };
+    // Random logits are confident guesses, which a short run of AdamW never quite unlearns.
+    let is_timid = settings.solver == Solver::AdamW && loss == Loss::CrossEntropy;
+    let first_outputs = if is_timid { 0.1 } else { 1. };
     let (mut networks, mut members) = (Networks::new(), Vec::new());
     for member in 0..count {
         let fold =
@@ -230,7 +231,7 @@ pub fn train<'a>(
     // It is also blind to the floor that smoothing leaves under an earlier epoch's probabilities.
     let prefers_last = (count > 1 && !is_validated_apart) || state.smooths;
     if let (Ok(history), Some(last), true) = (&history, last, prefers_last)
-        && state.selection.did_well_in_last(1)
+        && state.selection.ended_well()
     {
         (networks, kept_epoch) = (last, Some(history.epochs()));
     } else {

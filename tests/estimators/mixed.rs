@@ -218,3 +218,15 @@ fn a_rare_category_is_exported_as_its_hash() {
     let text = String::from_utf8_lossy(&fresh);
     assert!(text.contains("MurmurHash3") && !text.contains("Paulo"));
 }
+
+#[test]
+fn no_pair_is_counted_where_one_column_decides_all() {
+    let draws = uniform(12_000, 0).mapv(|draw| (60. * draw) as u32);
+    let row = |row: usize| {
+        let [a, b, c] = [0, 1, 2].map(|column| draws[3 * row + column]);
+        format!("a{a},b{b},c{c},{}", f64::from(a).sin())
+    };
+    let model =
+        regressor().epochs(1).fit_table(&table("a,b,c,y", (0..4000).map(row)), "y").unwrap();
+    assert!(!model.to_string().contains("pair"), "{model}");
+}

@@ -169,3 +169,14 @@ fn bad_settings_are_refused_by_name() {
         assert_refused(builder.fit(&x, &y), cause);
     }
 }
+
+#[test]
+fn a_run_that_only_overfits_ends_early_unless_its_epochs_are_set() {
+    let (x, y) = (normal(600, 20, 0), normal(600, 1, 1).column(0).to_owned());
+    let builder = Regressor::builder().layers([32]).members(6).seed(0);
+    // It would take 125 epochs to make 1,000 steps.
+    let model = builder.fit(&x, &y).unwrap();
+    assert_eq!(model.history().stop_reason, StopReason::Patience);
+    assert_within(model.history().epochs() as f64, 42., 80.);
+    assert_eq!(builder.epochs(125).fit(&x, &y).unwrap().history().epochs(), 125);
+}
