@@ -104,9 +104,9 @@ pub fn rate_factor(progress: f64) -> f64 {
 ///
 /// There the log loss soon has nothing left to teach, and smoothing keeps the networks learning.
 /// But it also puts a floor under every probability, which is high unless there are many classes.
-/// So with few it fades out before the end.
+/// So with few it fades out while the rate is still high enough to unlearn that floor.
 pub fn fading_smoothing(progress: f64, classes: usize) -> f32 {
-    const FADE: std::ops::Range<f64> = 0.7..0.85;
+    const FADE: std::ops::Range<f64> = 0.4..0.6;
     let left = (FADE.end - progress) / (FADE.end - FADE.start);
     0.1 * if classes >= 10 { 1. } else { left.clamp(0., 1.) as f32 }
 }

@@ -20,6 +20,8 @@ const MOST_COLUMNS: usize = 16;
 const MOST_ROWS: usize = 1 << 15;
 /// The share of the squared error that the best pair must remove, and that no other may add.
 const LEAST_GAIN: f64 = 0.015;
+/// An error below this share of the targets' variance is not worth a pair, whatever part of it goes.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
 const PRIOR_ROWS: f64 = 3.;
 
 /// The term for a category of each of two bags, unless one is too far down its list.
@@ -62,13 +64,14 @@ pub fn telling(
     let mut singles: Vec<_> = singles.map(|bag| (bag, unexplained(bag))).collect();
     sort_by_key(&mut singles, |(_, errors)| squares(errors));
     singles.truncate(MOST_COLUMNS);
-    let mut gains = Vec::new();
+    let (mut gains, negligible) = (Vec::new(), NEGLIGIBLE_SHARE * squares(&centered));
     for (rank, (first, errors)) in singles.iter().enumerate() {
         for (second, _) in &singles[rank + 1..] {
             let both: Vec<_> =
                 terms[*first].iter().zip(&terms[*second]).map(|(&a, &b)| term(a, b)).collect();
             let before = squares(errors).min(squares(&left_over(&terms[*second], errors)));
-            gains.push((1. - squares(&left_over(&both, errors)) / before, (*first, *second)));
+            let removed = before - squares(&left_over(&both, errors));
+            gains.push((removed / before.max(negligible), (*first, *second)));
         }
     }
     sort_by_key(&mut gains, |gain| Reverse(gain.0));
