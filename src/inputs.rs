@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::kernel::{Source, kernels};
 use crate::sparse_rows::SparseRows;
+use crate::threads::{share, worth};
 
 /// Rows of inputs, one for each sample. Calls take a reference to any of these, and copy none:
 ///
@@ -59,9 +60,16 @@ impl<'a, T: Float> Samples<'a, T> {
     /// At least one row of `columns` finite inputs.
     #[inline]
     pub fn check(&self, columns: usize) -> Result<()> {
+        self.check_on(1, columns)
+    }
+
+    /// The same, on at most this many threads. Reading all the rows is a good part of a short run.
+    #[inline(always)]
+    pub fn check_on(&self, threads: usize, columns: usize) -> Result<()> {
         check::not_empty("rows of data", self.dim().0)?;
         self.check_columns(columns)?;
         match self {
+            Self::Dense(source) if threads > 1 && finite_on(threads, source) => Ok(()),
             Self::Dense(source) => check_finite("inputs", source),
             Self::Sparse(_) => Ok(()),
         }
@@ -123,6 +131,20 @@ pub fn check_finite<T: Float>(what: &'static str, source: &Source<T>) -> Result<
         None => (0..source.dim.0).all(|row| source.row(row).iter().all(|value| value.is_finite())),
     };
     if finite { Ok(()) } else { check::finite(what, &source.matrix()) }
+}
+
+/// Whether the rows are contiguous and finite.
+fn finite_on<T: Float>(thread_limit: usize, source: &Source<T>) -> bool {
+    /// Waking a thread is worth it for this many values.
+    const TASK_VALUES: usize = 1 << 19;
+    source.rows.is_some_and(|values| {
+        let tasks = values.len() / TASK_VALUES;
+        let mut finite = vec![true; worth(usize::MAX, tasks.min(thread_limit))];
+        share(&mut finite, values.chunks(TASK_VALUES), |finite, values| {
+            *finite &= kernels::<T>().all_finite(values);
+        });
+        !finite.contains(&false)
+    })
 }
 
 macro_rules! inputs {

@@ -123,21 +123,31 @@ impl<T: Float> Network<T> {
         y: Targets<'a, T>,
         loss: Option<Loss>,
     ) -> Result<Job<'a, T>> {
-        loss.map_or(Ok(()), |loss| loss.validate(self.output_activation(), self.outputs()))?;
         x.check(self.inputs())?;
+        self.job_on_checked(x, y, loss)
+    }
+
+    /// The same for inputs that have been checked.
+    #[inline]
+    pub(crate) fn job_on_checked<'a>(
+        &self,
+        x: Samples<'a, T>,
+        y: Targets<'a, T>,
+        loss: Option<Loss>,
+    ) -> Result<Job<'a, T>> {
+        loss.map_or(Ok(()), |loss| loss.validate(self.output_activation(), self.outputs()))?;
         let targets =
             y.0.checked_for(loss, (x.dim().0, self.outputs()), self.output_activation())?;
         Ok(Job::plain(x, targets, loss))
     }
 
-    /// Checks data for a loss of the user's own, which may have any number of targets in a row.
+    /// The same for a loss of the user's own, which may have any number of targets in a row.
     pub(crate) fn job_by_row<'a>(
         &self,
         x: Samples<'a, T>,
         Targets(y): Targets<'a, T>,
         loss: &'a RowLoss<'a, T>,
     ) -> Result<Job<'a, T>> {
-        x.check(self.inputs())?;
         check::not_empty("target columns", y.columns(self.outputs()))?;
         y.validate(x.dim().0, y.columns(self.outputs()), false)?;
         let targets = y.coded_for(self.output_activation(), self.outputs());

@@ -6,6 +6,7 @@ use super::epochs::Run;
 use super::network_run::{Jobs, NetworkRun};
 use super::observer::{Callback, Control, Epoch, Observer};
 use crate::check;
+use crate::engine::Job;
 use crate::engine::RowLoss;
 use crate::error::{Result, in_validation};
 use crate::float::Float;
@@ -108,13 +109,20 @@ impl<'a, R, T: Float> Fit<'a, R, Network<T>, T> {
         &self,
         loss: Loss,
         own_loss: Option<&'j RowLoss<'j, T>>,
+        threads: Option<usize>,
     ) -> Result<Jobs<'j, T>>
     where
         'a: 'j,
     {
-        let checked = |(x, y)| match own_loss {
-            Some(own_loss) => self.model.job_by_row(x, y, own_loss),
-            None => self.model.job(x, y, Some(loss)),
+        let thread_limit = threads.unwrap_or(usize::MAX);
+        check::at_least_one("number of threads", thread_limit)?;
+        let checked = |(x, y): (Samples<'a, T>, _)| {
+            x.check_on(thread_limit, self.model.inputs())?;
+            let job = match own_loss {
+                Some(own_loss) => self.model.job_by_row(x, y, own_loss),
+                None => self.model.job_on_checked(x, y, Some(loss)),
+            };
+            job.map(|job| Job { thread_limit, ..job })
         };
         let mut job = checked((self.x, self.y.expect("networks are prepared with targets")))?;
         job.weights =

@@ -2,7 +2,7 @@
 
 use super::Backprop;
 use crate::check;
-use crate::engine::{Job, to_row_major};
+use crate::engine::to_row_major;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::history::History;
@@ -26,11 +26,11 @@ impl<'a, T: Float> Fit<'a, Backprop<T>, Network<T>, T> {
     /// As [`Backprop::fit`].
     pub fn run(mut self) -> Result<History> {
         let own_loss = self.own_loss.take();
-        let jobs = self.jobs(self.trainer.loss_for(self.model), own_loss.as_deref())?;
+        let (loss, threads) = (self.trainer.loss_for(self.model), self.trainer.settings.threads);
+        let jobs = self.jobs(loss, own_loss.as_deref(), threads)?;
         let ((mut job, validation), data, mut frame) = (jobs, Data::Rows(&jobs), self.into_frame());
         let (stop, batch_size) = frame.begin(data, job.rows(), job.objective.loss)?;
 
-        let thread_limit = frame.trainer.settings.threads.unwrap_or(usize::MAX);
         let copy = row_major_copy(&job.x);
         job.x = copy.as_ref().map_or(job.x, Inputs::samples);
         let mut spare = frame.trainer.scratch.spare.take().map(Network::of_stages);
@@ -42,8 +42,7 @@ impl<'a, T: Float> Fit<'a, Backprop<T>, Network<T>, T> {
                 (batch_size, (0, steps)),
                 |stepping, learner, job, plan| stepping.epoch(learner, job, batch_size, plan),
             );
-            let validation_loss = validation
-                .map(|job| trainer.scratch.loss(&net.stages, &Job { thread_limit, ..job }));
+            let validation_loss = validation.map(|job| trainer.scratch.loss(&net.stages, &job));
             let loss = loss.unwrap_or(f64::NAN);
             trainer.end_epoch(Outcome { loss, validation_loss, rate, converged: false })
         });

@@ -2,7 +2,6 @@
 
 use ndarray::{Array1, ArrayRef1, Axis};
 
-use crate::check;
 use crate::engine::{Gradient, Job, RowLoss, Scratch};
 use crate::error::Result;
 use crate::float::Float;
@@ -47,16 +46,13 @@ impl<'a, T: Float> Rows<'a, T> {
         (loss, own_loss): (Loss, Option<&'a RowLoss<'a, T>>),
         threads: Option<usize>,
     ) -> Result<Self> {
-        let thread_limit = threads.unwrap_or(usize::MAX);
-        check::at_least_one("number of threads", thread_limit)?;
-        let (job, validation) = fit.jobs(loss, own_loss)?;
+        let (job, validation) = fit.jobs(loss, own_loss, threads)?;
         fit.model.stages.program().check_differentiable(0)?;
-        let limited = |job| Job { thread_limit, ..job };
         Ok(Self {
-            job: limited(job),
+            job,
             #[cfg(feature = "linalg")]
             outputs: fit.model.outputs(),
-            validation: validation.map(limited),
+            validation,
             scratch: Scratch::default(),
         })
     }

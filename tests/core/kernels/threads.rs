@@ -109,3 +109,15 @@ fn a_panic_in_the_users_loss_reaches_the_caller_from_any_thread() {
     };
     on_threads(2, || trainer.prepare(&mut net, &x, &y).loss_with(loss).run()).unwrap();
 }
+
+#[test]
+fn a_value_that_is_not_finite_is_found_in_any_threads_share() {
+    let mut net = network::<f32>(&[1000, 1], Relu, Linear);
+    for row in [0, 700, 1099] {
+        let (mut x, y) = (Array2::zeros((1100, 1000)), Array2::zeros((1100, 1)));
+        x[[row, 999]] = f32::NAN;
+        let result = on_threads(2, || Backprop::new(Sgd::new(0.1)).fit(&mut net, &x, &y));
+        let message = result.unwrap_err().to_string();
+        assert!(message.contains(&format!("row {row}")), "{message}");
+    }
+}
