@@ -57,6 +57,8 @@ pub enum Error {
         index: usize,
         /// The row of its points, if the fault showed at one.
         point: Option<usize>,
+        /// Whether the residual or its derivative was NaN or infinite there.
+        not_finite: bool,
         /// The condition, the point, and what is wrong there.
         message: String,
     },

@@ -214,9 +214,10 @@ fn validate<T: Float>(net: &Network<T>, quantity: Quantity) -> Result<()> {
 }
 
 #[inline]
-fn finite(what: &str, value: f64) -> Result<f64> {
+fn finite(what: &'static str, value: f64) -> Result<f64> {
     if value.is_finite() {
         return Ok(value);
     }
-    Err(Error::Incompatible(format!("{what} is {value}, wanted a finite number")))
+    // `blame` gives it its place and its words.
+    Err(Error::Value { what, row: 0, column: 0, found: value, wanted: String::new() })
 }

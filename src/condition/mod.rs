@@ -12,14 +12,14 @@ pub(crate) mod system;
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, CowArray, Ix2};
 
 pub use self::dual::Dual;
 pub use self::point::Point;
 use crate::check;
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, check_rectangular};
 use crate::network::Network;
 use crate::targets::{Targets, Wanted};
 
@@ -134,9 +134,7 @@ impl<'a> Condition<'a> {
     /// measurement, a source term, or the normal of a boundary. They are copied.
     pub fn data<'t, T: Float>(mut self, data: impl Into<Targets<'t, T>>) -> Self {
         let matrix = match data.into().0 {
-            Wanted::Values(values) => {
-                crate::inputs::check_rectangular("data", &values).map(|()| values.matrix())
-            }
+            Wanted::Values(values) => check_rectangular("data", &values).map(|()| values.matrix()),
             Wanted::Classes(..) => {
                 Err(Error::Incompatible("its data must be floats, found class indices".into()))
             }
@@ -199,15 +197,19 @@ impl<'a> Condition<'a> {
         // ndarray shortens a long list.
         let at =
             point.map_or(String::new(), |row| format!(", at point {row} {}", self.points.row(row)));
-        Error::Condition { index, point, message: format!("condition {index}{name}{at}: {cause}") }
+        let (not_finite, cause) = match cause {
+            Error::Value { what, found, .. } if point.is_some() => {
+                (true, format!("{what} is {found}, wanted a finite number"))
+            }
+            other => (false, other.to_string()),
+        };
+        let message = format!("condition {index}{name}{at}: {cause}");
+        Error::Condition { index, point, not_finite, message }
     }
 }
 
 /// A matrix as `f64`s row after row, or an empty one and the reason why there is none.
-fn copy<T: Float>(
-    matrix: Result<ndarray::CowArray<T, ndarray::Ix2>>,
-    refusal: &mut Option<String>,
-) -> Array2<f64> {
+fn copy<T: Float>(matrix: Result<CowArray<T, Ix2>>, refusal: &mut Option<String>) -> Array2<f64> {
     let copied = matrix.and_then(|matrix| {
         let mut copy = check::zeros(matrix.nrows(), matrix.ncols())?;
         copy.zip_mut_with(&matrix, |slot, value| *slot = value.wide());

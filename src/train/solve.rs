@@ -94,7 +94,7 @@ pub struct Equations<'a, T: Float> {
     /// Each condition's mean square in the latest pass.
     pub means: Vec<f64>,
     validation: Option<(Vec<Vec<usize>>, System<'a, T>)>,
-    /// Why the latest pass failed, if it did.
+    /// Why the latest pass failed, if it did, or why an earlier one did if that [`is_fatal`].
     fault: Option<Error>,
 }
 
@@ -147,6 +147,9 @@ impl<'a, T: Float> Equations<'a, T> {
 
     /// The report on an epoch that left `net` with `means`, which go into the `histories`.
     pub fn end_epoch(&mut self, net: &Network<T>, histories: &mut [History]) -> Outcome {
+        if is_fatal(&self.fault) {
+            return Outcome::FAILED;
+        }
         let validation_loss = self.validation.as_mut().map(|(rows, held)| {
             let conditions = held.conditions;
             let result =
@@ -167,14 +170,23 @@ impl<'a, T: Float> Equations<'a, T> {
     /// Gives a divergence the condition and the point at which it showed.
     pub fn explain(&mut self, error: Error) -> Error {
         match self.fault.take() {
-            Some(fault) => explain(error, || Some(format!("training broke down in {fault}"))),
+            Some(fault) => explain(error, || Some(format!("training broke down: {fault}"))),
             None => error,
         }
     }
 }
 
+/// A solver steps around a residual that is not finite, but a wrong index is a mistake to report.
+#[inline]
+fn is_fatal(fault: &Option<Error>) -> bool {
+    matches!(fault, Some(Error::Condition { not_finite: false, .. }))
+}
+
 /// The value of `result`. Its error, or that it has none, goes to `fault`.
 fn note<V>(result: Result<V>, fault: &mut Option<Error>) -> Option<V> {
+    if is_fatal(fault) {
+        return None;
+    }
     *fault = None;
     result.map_err(|error| *fault = Some(error)).ok()
 }

@@ -87,6 +87,15 @@ macro_rules! trainer_tests {
             }
 
             #[test]
+            fn a_wrong_index_that_only_training_reaches_ends_the_run() {
+                let residual = |p: Point| if p.value() > 0.5 { p.first(7) } else { p.value() - 1. };
+                let conditions = [Condition::at(&[[0.]], residual)];
+                let error = $new.solve(&mut linear_net::<f64>(1), &conditions).unwrap_err();
+                let words = "condition 0, at point 0 [0]: invalid input: found 7";
+                assert!(error.to_string().contains(words), "{error}");
+            }
+
+            #[test]
             fn a_penalty_leaves_the_coefficients_alone() {
                 let mut net = linear_net::<f64>(1);
                 net.set_coefficients(&[0.]).unwrap();
@@ -259,7 +268,7 @@ fn a_residual_that_fails_later_is_avoided_by_a_solver_and_named_by_backprop() {
     let error = Backprop::new(Sgd::new(1.)).solve(&mut net.clone(), &conditions).unwrap_err();
     assert!(
         error.to_string().contains(
-            "epoch 2, training broke down in condition 0, at point 0 [0]: the residual is NaN"
+            "epoch 2, training broke down: condition 0, at point 0 [0]: the residual is NaN"
         ),
         "{error}"
     );

@@ -129,7 +129,11 @@ impl<T: Float, P: Residuals<T>> Normal<T, P> {
         let keep = |block: &Array2<f64>, count| residuals.extend(last_line(block, count));
         let found = problem.linearize(at, blocks.clone(), (scratch, block), keep);
         let residuals = Array1::from(residuals);
-        (found.map_or(f64::NAN, |()| residuals.dot(&residuals)), residuals)
+        if found.is_err() {
+            // This pass fails too, and notes why.
+            return (problem.gradient(trial).0, residuals);
+        }
+        (residuals.dot(&residuals), residuals)
     }
 
     /// Jᵀr
