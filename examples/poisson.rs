@@ -13,8 +13,9 @@ fn exact(x: &[f64]) -> f64 {
 }
 
 fn main() -> feedforward::Result<()> {
-    let grid = (0..32 * 32).map(|at| [at % 32, at / 32].map(|step| f64::from(step) / 31.));
-    let (edge, inside): (Vec<_>, Vec<_>) = grid.partition(|x| x.contains(&0.) || x.contains(&1.));
+    let inside = scattered_points(900, &[0.0..=1., 0.0..=1.])?;
+    let side = (0..=30).map(|step| f64::from(step) / 30.);
+    let edge = Vec::from_iter(side.flat_map(|s| [[s, 0.], [s, 1.], [0., s], [1., s]]));
     let equation = Condition::at(&inside, |p| p.laplacian() + 2. * PI * PI * exact(p.x()));
     let boundary = Condition::at(&edge, |p| p.value());
 
@@ -22,7 +23,6 @@ fn main() -> feedforward::Result<()> {
     let mut net = hidden.layer(1, Activation::Linear).seed(0).build()?;
     let history = LevenbergMarquardt::new().epochs(100).solve(&mut net, &[equation, boundary])?;
 
-    // Along the diagonal, between the points that it was trained on.
     let along = Array1::linspace(0., 1., 41);
     let found = net.predict(&Vec::from_iter(along.iter().map(|&x| [x, x])))?.remove_axis(Axis(1));
     let wanted = along.mapv(|x| exact(&[x, x]));

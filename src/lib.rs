@@ -42,7 +42,7 @@ mod train;
 pub use ndarray;
 
 pub use activation::{Activation, CustomActivation};
-pub use condition::{Condition, Dual, Point};
+pub use condition::{Condition, Dual, Point, scattered_points};
 #[cfg(feature = "csv")]
 pub use data::{CsvReader, Table};
 pub use derivative::Derivative;
@@ -98,7 +98,7 @@ pub mod prelude {
     pub use crate::{Autosave, Checkpoint, StateDict};
     pub use crate::{Backprop, DeltaRule, HebbRule, Lbfgs, PerceptronRule};
     pub use crate::{Classifier, Regressor};
-    pub use crate::{Condition, Derivative};
+    pub use crate::{Condition, Derivative, scattered_points};
     pub use crate::{Control, Epoch, History, Observer, StopReason};
     pub use crate::{Gradient, Packed, SparseRows, Tape, Workspace};
 }

@@ -7,6 +7,7 @@ mod dual;
 pub(crate) mod group;
 mod point;
 mod redraw;
+mod scatter;
 pub(crate) mod system;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use ndarray::{Array2, Axis, CowArray, Ix2};
 
 pub use self::dual::Dual;
 pub use self::point::Point;
+pub use self::scatter::scattered_points;
 use crate::check;
 use crate::error::{Error, Result};
 use crate::float::Float;

@@ -304,3 +304,21 @@ fn more_derivatives_than_memory_holds_are_refused() {
     let error = Lbfgs::new().solve(&mut net, &[Condition::at(&x, |p| p.laplacian())]).unwrap_err();
     assert!(error.to_string().ends_with("(the limit is 1 GB) is too large to allocate"));
 }
+
+/// Random points would leave cells of 50 with a spread of 7.
+#[test]
+fn scattered_points_fill_every_cell_of_a_box_evenly() {
+    let points = scattered_points(3200, &[0.0..=4., 5.0..=5., -4.0..=0., 0.0..=4.]).unwrap();
+    let mut cells = [[[0; 4]; 4]; 4];
+    for point in points.rows() {
+        assert_eq!(point[1], 5.);
+        cells[point[0] as usize][(point[2] + 4.) as usize][point[3] as usize] += 1;
+    }
+    assert!(
+        cells.as_flattened().as_flattened().iter().all(|count| (44..=56).contains(count)),
+        "{cells:?}"
+    );
+    for range in [1.0..=0., 0.0..=f64::INFINITY, f64::NAN..=1.] {
+        assert!(matches!(scattered_points(1, &[range]), Err(Error::Setting { .. })));
+    }
+}

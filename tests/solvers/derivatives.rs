@@ -99,6 +99,14 @@ fn derivatives_and_hessians_match_pytorch() {
         check(Value, list(&case["values"]).into_shape_with_order((2, 2)).unwrap());
         let first = list(&case["first"]).into_shape_with_order((2, 2, 3)).unwrap();
         (0..3).for_each(|input| check(First(input), first.index_axis(Axis(2), input).to_owned()));
+        let row = x.row(18).to_vec();
+        assert_relative_eq!(
+            net.jacobian(&row).unwrap(),
+            first.index_axis(Axis(0), 1),
+            epsilon = 1e-11
+        );
+        let outputs = net.predict_row(&row, &mut net.workspace()).unwrap().to_vec();
+        assert_relative_eq!(outputs[1], list(&case["values"])[3], epsilon = 1e-11);
         if case["second"].is_null() {
             return;
         }
@@ -158,6 +166,25 @@ fn gradients_through_derivatives_match_pytorch() {
             max_relative = 1e-11
         );
     });
+}
+
+/// Layers of these widths have gaps between their lines, and their products go in blocks.
+#[test]
+fn the_gradient_of_wide_layers_matches_a_central_difference() {
+    let hidden = Network::<f64>::builder(3).layer(128, Tanh).layer(330, Sine).layer(128, Silu);
+    let (first, x) =
+        (hidden.layer(3, Tanh).layer(1, Linear).seed(0).build().unwrap(), noise(5, 3, 0));
+    let mut net = first.clone();
+    let conditions = [Condition::at(&x, |p| p.laplacian() - 1.)];
+    Backprop::new(Sgd::new(1.)).epochs(1).solve(&mut net, &conditions).unwrap();
+    let gradient = first.parameters() - net.parameters();
+
+    let direction = noise(1, gradient.len(), 1).remove_axis(Axis(0));
+    let [above, below] = [1e-7, -1e-7].map(|length| {
+        net.set_parameters(&(first.parameters() + &direction * length)).unwrap();
+        (net.derivatives(&x, &[Laplacian]).unwrap().remove(0) - 1.).pow2().mean().unwrap()
+    });
+    assert_relative_eq!(gradient.dot(&direction), (above - below) / 2e-7, max_relative = 1e-6);
 }
 
 /// For u = exp(w·x), the Hessian is u w wᵀ.
