@@ -56,8 +56,7 @@ pub struct History {
     /// Why the run ended.
     pub stop_reason: StopReason,
     /// After a run on [conditions](crate::Condition), a history for each, whose losses are its mean
-    /// squared residual before its weight. A checkpoint keeps them, but serde on a `History` leaves
-    /// out this field and the next.
+    /// squared residual before its weight.
     pub conditions: Vec<History>,
     /// For a condition that [redraws](crate::Condition::redraw) its points: the rows of the latest draw.
     pub drawn: Vec<usize>,

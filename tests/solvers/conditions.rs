@@ -34,6 +34,10 @@ macro_rules! trainer_tests {
                     (-1f64).exp(),
                     epsilon = $tolerance
                 );
+                let (text, bytes) =
+                    (serde_json::to_string(&history), postcard::to_stdvec(&history));
+                assert_eq!(serde_json::from_str::<History>(&text.unwrap()).unwrap(), history);
+                assert_eq!(postcard::from_bytes::<History>(&bytes.unwrap()).unwrap(), history);
                 let [equation, ends] = &history.conditions[..] else { panic!("{history:?}") };
                 let sums = equation.losses.iter().zip(&ends.losses).map(|(a, b)| a + 4. * b);
                 assert_relative_eq!(

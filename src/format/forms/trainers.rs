@@ -1,6 +1,7 @@
 //! Serde for optimizers, histories and trainers.
 
 use super::declare::{unversioned, versioned};
+use super::v2::trainers::Ending;
 use super::version::Version;
 use super::{Form, v1::trainers as v1, v2::trainers as v2};
 use crate::engine::OptimizerState;
@@ -21,7 +22,7 @@ unversioned!(Rprop: v1::Rprop);
 unversioned!(Optimizer: v2::Optimizer);
 unversioned!(Schedule: v2::Schedule);
 unversioned!(StopReason: v2::StopReason);
-unversioned!(History: v1::History);
+unversioned!(History: v2::History);
 versioned!(PerceptronRule: v1::PerceptronRule);
 versioned!(DeltaRule: v1::DeltaRule);
 versioned!(HebbRule: v1::HebbRule);
@@ -30,16 +31,58 @@ versioned!(Lbfgs: v1::Lbfgs => v2::Lbfgs);
 #[cfg(feature = "linalg")]
 versioned!(crate::train::LevenbergMarquardt: v1::LevenbergMarquardt => v2::LevenbergMarquardt);
 
-impl Form<History> for v1::History {
+/// Turns a variant of one enum into the other's of the same name.
+macro_rules! same_reason {
+    ($value:expr, $From:ident => $To:ident $(, $other:pat => $result:expr)?) => {
+        match $value {
+            $From::Epochs => $To::Epochs,
+            $From::TargetLoss => $To::TargetLoss,
+            $From::TimeLimit => $To::TimeLimit,
+            $From::Observer => $To::Observer,
+            $From::Patience => $To::Patience,
+            $From::Converged => $To::Converged,
+            $From::NotConverged => $To::NotConverged,
+            $From::Worsened => $To::Worsened,
+            $From::Diverged => $To::Diverged,
+            $($other => $result,)?
+        }
+    };
+}
+
+impl Form<History> for v2::History {
+    #[inline]
     fn of(history: &History) -> Result<Self> {
-        let History { losses, validation_losses, best_epoch, stop_reason, .. } = history.clone();
+        let History {
+            losses, validation_losses, best_epoch, stop_reason: reason, conditions, ..
+        } = history.clone();
+        let stop_reason = if conditions.is_empty() {
+            same_reason!(reason, StopReason => Ending)
+        } else {
+            let condition = |own: History| Ok((own.losses, Form::of(&own.drawn)?));
+            Ending::OnConditions {
+                reason,
+                conditions: conditions.into_iter().map(condition).collect::<Result<_>>()?,
+            }
+        };
         Ok(Self { losses, validation_losses, best_epoch: Form::of(&best_epoch)?, stop_reason })
     }
 
+    #[inline]
     fn into_live(self) -> Result<History> {
         let Self { losses, validation_losses, best_epoch, stop_reason } = self;
-        let best_epoch = best_epoch.into_live()?;
-        Ok(History { losses, validation_losses, best_epoch, stop_reason, ..History::default() })
+        let mut history = History {
+            losses,
+            validation_losses,
+            best_epoch: best_epoch.into_live()?,
+            ..History::default()
+        };
+        history.stop_reason = same_reason!(stop_reason, Ending => StopReason, Ending::OnConditions { reason, conditions } => {
+            for (losses, drawn) in conditions {
+                history.conditions.push(History { losses, drawn: drawn.into_live()?, ..History::default() });
+            }
+            reason
+        });
+        Ok(history)
     }
 }
 
@@ -65,22 +108,11 @@ impl Form<Steps> for Vec<v1::Step> {
 
 impl Form<Box<Unfinished>> for v2::Unfinished {
     fn of(run: &Box<Unfinished>) -> Result<Self> {
-        let Unfinished { history, best, latest, converged, data } = (**run).clone();
-        let condition = |own: &History| Ok((own.losses.clone(), Form::of(&own.drawn)?));
-        let conditions = history.conditions.iter().map(condition).collect::<Result<_>>()?;
-        Ok(Self { history, conditions, best, latest, converged, data: Form::of(&data)? })
+        Form::<Unfinished>::of(run)
     }
 
     fn into_live(self) -> Result<Box<Unfinished>> {
-        let Self { mut history, conditions, best, latest, converged, data } = self;
-        for (losses, drawn) in conditions {
-            history.conditions.push(History {
-                losses,
-                drawn: drawn.into_live()?,
-                ..History::default()
-            });
-        }
-        Ok(Box::new(Unfinished { history, best, latest, converged, data: data.into_live()? }))
+        Form::<Unfinished>::into_live(self).map(Box::new)
     }
 }
 

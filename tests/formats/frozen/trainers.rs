@@ -39,6 +39,17 @@ fn settings(frozen: &mut Frozen) -> Result<()> {
         let best = history.best_epoch.unwrap() as f64;
         Ok([history.losses, history.validation_losses, vec![best]].concat())
     });
+    let solved = || {
+        let ones = Condition::at(&x, |p| p.output(0).value() - 1.).redraw(2, 1);
+        Backprop::new(Sgd::new(0.1))
+            .epochs(2)
+            .seed(0)
+            .solve(&mut network::<f64>(Activation::Linear), &[ones])
+    };
+    frozen.case("History of conditions", solved, |history| {
+        assert_eq!(history.conditions[0].drawn.len(), 2);
+        Ok(history.conditions[0].losses.clone())
+    });
     Ok(())
 }
 

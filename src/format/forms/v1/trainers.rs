@@ -9,7 +9,7 @@ use crate::loss::Loss;
 use crate::train::solver::lbfgs;
 #[cfg(feature = "linalg")]
 use crate::train::solver::levenberg_marquardt;
-use crate::{history, optimizer, train};
+use crate::{optimizer, train};
 
 form! { struct Sgd for optimizer::Sgd { rate: f64, momentum: f64, nesterov: bool } }
 form! { struct Adam for optimizer::Adam { rate: f64, betas: (f64, f64), epsilon: f64 } }
@@ -19,15 +19,6 @@ form! {
     struct Rprop for optimizer::Rprop { rate: f64, factors: (f64, f64), step_limits: (f64, f64) }
 }
 form! { struct Plateau for optimizer::Plateau { best: Option<f64>, stale: u64, cuts: u64 } }
-
-form! {
-    struct History {
-        losses: Vec<f64>,
-        validation_losses: Vec<f64>,
-        best_epoch: Option<u64>,
-        stop_reason: history::StopReason,
-    }
-}
 
 form! {
     struct Basics for train::rule::Basics { rate: f64, learn_bias: bool, shuffle: bool, random: Random }

@@ -46,10 +46,39 @@ form! {
 }
 
 form! {
-    struct Unfinished {
-        history: history::History,
-        /// The losses and the latest draw of each condition.
+    /// Version 1 had the same fields, and a `StopReason` as the last.
+    struct History {
+        losses: Vec<f64>,
+        validation_losses: Vec<f64>,
+        best_epoch: Option<u64>,
+        stop_reason: Ending,
+    }
+}
+
+/// Why a run stopped. A `History` has no version and so cannot gain a field: what a run on
+/// conditions adds to it goes in one more variant.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Ending {
+    Epochs,
+    TargetLoss,
+    TimeLimit,
+    Observer,
+    Patience,
+    Converged,
+    NotConverged,
+    Worsened,
+    Diverged,
+    /// With the losses and the latest draw of each condition.
+    OnConditions {
+        reason: history::StopReason,
         conditions: Vec<(Vec<f64>, Vec<u64>)>,
+    },
+}
+
+form! {
+    struct Unfinished for resume::Unfinished {
+        history: history::History,
         best: Option<Vec<f64>>,
         latest: Option<Vec<f64>>,
         converged: bool,
