@@ -64,6 +64,8 @@ pub struct Workspace<T: Float = f32> {
     /// Rows of inputs that have been written out.
     pub(crate) written: Vec<T>,
     pub(crate) int8: Int8Scratch<T>,
+    /// The order in which a packed chain took its bands for the last row.
+    pub(crate) backwards: bool,
 }
 
 impl<T: Float> Workspace<T> {

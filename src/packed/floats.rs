@@ -40,7 +40,7 @@ impl<T: Float> FloatLayer<T> {
     #[inline(always)]
     pub fn forward<'a>(&self, layer: impl Fn() -> &'a Layer<T>, x: &[T], out: &mut [T]) -> bool {
         match &self.kernel {
-            Some(kernel) => kernel.run(x, out),
+            Some(kernel) => kernel.run(x, out, false),
             None => unpacked_sums(layer(), x, out),
         }
         if !self.activates {
@@ -66,10 +66,10 @@ impl<T: Float> Chain<T> {
 
     /// Returns the padded outputs, which lie in `signals`.
     #[inline(always)]
-    pub fn run<'s>(&self, x: &[T], mut signals: &'s mut [T]) -> &'s [T] {
+    pub fn run<'s>(&self, x: &[T], mut signals: &'s mut [T], backwards: bool) -> &'s [T] {
         let (mut inputs, mut outputs): (&[T], &[T]) = (x, &[]);
         for (kernel, len) in &self.0 {
-            kernel.run(inputs, signals);
+            kernel.run(inputs, signals, backwards);
             let (own, rest) = signals.split_at_mut(*len);
             (inputs, outputs, signals) = (&*own, &*own, rest);
         }

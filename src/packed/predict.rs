@@ -101,7 +101,9 @@ impl<T: Float> Packed<T> {
     #[inline(always)]
     fn row<'w>(&self, x: &[T], workspace: &'w mut Workspace<T>) -> &'w [T] {
         let Some(chain) = &self.plan.chain else { return self.walk_row(x, workspace) };
-        &chain.run(x, workspace.signals.scratch(self.plan.walk.room(1)))[..self.outputs()]
+        workspace.backwards = !workspace.backwards;
+        let signals = workspace.signals.scratch(self.plan.walk.room(1));
+        &chain.run(x, signals, workspace.backwards)[..self.outputs()]
     }
 
     #[inline(never)]

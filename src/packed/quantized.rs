@@ -36,6 +36,7 @@ pub struct QuantizedLayer<T: Float> {
     weights: Weights,
     lines: Option<Lines>,
     centres: Buffer<T>,
+    is_centred: bool,
     pub factors: Buffer<T>,
     scales: Buffer<T>,
     biases: Buffer<T>,
@@ -85,7 +86,8 @@ impl<T: Float> QuantizedLayer<T> {
             _ => None,
         };
         // Only an input that is not centred has the code 0 when it is zero.
-        let may_skip = precision == Precision::Coarse && centres.iter().all(T::is_zero);
+        let is_centred = !centres.iter().all(T::is_zero);
+        let may_skip = precision == Precision::Coarse && !is_centred;
         Ok(Self {
             inputs,
             outputs,
@@ -95,6 +97,7 @@ impl<T: Float> QuantizedLayer<T> {
             lines: may_skip.then(|| kernels.lines(&weights)).flatten(),
             weights,
             centres: padded(centres, depth),
+            is_centred,
             factors: padded(factors, depth),
             scales: padded(scales, width),
             biases: padded(&whole.biases().to_vec(), width),
@@ -143,7 +146,7 @@ impl<T: Float> QuantizedLayer<T> {
     ) -> bool {
         let layer = Int8Layer {
             inputs: self.inputs,
-            centres: &self.centres,
+            centres: self.is_centred.then_some(&self.centres),
             factors: &self.factors,
             precision: self.precision,
             weights: &self.weights,

@@ -24,11 +24,10 @@ struct Step {
     /// Whether that is a stage of its own after a `Linear` layer, and so unknown to the layer.
     is_apart: bool,
     units: usize,
-    /// Where its inputs start. They end where its result starts, at `to`.
+    /// Where its inputs start, and where its result does. The end of a block adds the block's inputs
+    /// to the result before it, in place. Any other step's inputs end where its result starts.
     from: usize,
     to: usize,
-    /// Where the values start that a block adds to its outputs.
-    skipped: usize,
 }
 
 #[inline(always)]
@@ -39,38 +38,28 @@ fn stride(units: usize) -> usize {
 impl Walk {
     pub fn new<T: Float>(stages: &Stages<T>) -> Self {
         let program = stages.program();
-        let mut walk = Self { steps: Vec::new(), len: 0 };
+        let (mut steps, mut open_blocks, mut len) = (Vec::<Step>::new(), Vec::new(), 0);
         // Only a dense layer reads rows that are not padded.
-        if !program.starts_dense() {
-            walk.push(Kind::Copy, (Activation::Linear, false), program.inputs, 0);
-        }
-        let mut open_blocks = Vec::new();
-        for operation in program.operations.iter() {
-            let skipped = match operation.kind {
+        let padding =
+            (!program.starts_dense()).then_some((Kind::Copy, Activation::Linear, program.inputs));
+        let operations =
+            program.operations.iter().map(|own| (own.kind, own.activation, own.outputs));
+        for (kind, activation, units) in padding.into_iter().chain(operations) {
+            let last = steps.last().map_or(0, |last| last.to);
+            let (from, to) = match kind {
                 Kind::Fork { .. } => {
-                    open_blocks.extend(walk.steps.last().map(|last| last.to));
+                    open_blocks.push(last);
                     continue;
                 }
-                Kind::Add { .. } => open_blocks.pop().expect("a program's blocks are balanced"),
-                _ => 0,
+                Kind::Add { .. } => (open_blocks.pop().expect("blocks are balanced"), last),
+                _ => (last, len),
             };
-            let is_apart = matches!(operation.kind, Kind::Dense(layer) if stages.layers[layer].activation != operation.activation);
-            walk.push(operation.kind, (operation.activation, is_apart), operation.outputs, skipped);
+            let is_apart =
+                matches!(kind, Kind::Dense(layer) if stages.layers[layer].activation != activation);
+            steps.push(Step { kind, activation, is_apart, units, from, to });
+            len = to + stride(units);
         }
-        walk
-    }
-
-    #[inline]
-    fn push(
-        &mut self,
-        kind: Kind,
-        (activation, is_apart): (Activation, bool),
-        units: usize,
-        skipped: usize,
-    ) {
-        let from = self.steps.last().map_or(0, |last| last.to);
-        self.steps.push(Step { kind, activation, is_apart, units, from, to: self.len, skipped });
-        self.len += stride(units);
+        Self { steps, len }
     }
 
     /// The values that [`run`](Self::run) needs: its results, and what a pass may touch after them.
@@ -101,7 +90,7 @@ impl Walk {
             if !matches!(step.kind, Kind::Dense(layer) if dense(layer, inputs, out))
                 || step.is_apart
             {
-                step.finish(stages, (inputs, samples), earlier, out);
+                step.finish(stages, (inputs, samples), out);
             }
             last = step.to;
         }
@@ -116,7 +105,6 @@ impl Step {
         &self,
         stages: &Stages<T>,
         (x, samples): (Strided<T>, usize),
-        earlier: &[T],
         out: &mut [T],
     ) {
         let (kernels, model, units) = (kernels::<T>(), stages.model(), self.units);
@@ -142,10 +130,7 @@ impl Step {
                     line[units..].fill(T::zero());
                 }
             }
-            Kind::Add { .. } => {
-                out[..len].copy_from_slice(x.values);
-                kernels.add_scaled(T::one(), &earlier[self.skipped * samples..], &mut out[..len]);
-            }
+            Kind::Add { .. } => kernels.add_scaled(T::one(), x.values, &mut out[..len]),
         }
         if self.activation != Activation::Linear {
             kernels.activate(self.activation, grid, out, None);

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use crate::float::Sealed;
-use crate::kernel::memory::strided::in_step;
+use crate::kernel::simd::lanes::Vectors;
 use crate::kernel::simd::prefetch::LINE_BYTES;
 use crate::kernel::simd::vector::Vector;
 
@@ -53,29 +53,36 @@ pub struct Scale<T> {
 pub fn equalize<V: Vector>(
     isa: V::Isa,
     (x, inputs): (&[V::Scalar], usize),
-    [centres, factors]: [&[V::Scalar]; 2],
+    (centres, factors): (Option<&[V::Scalar]>, &[V::Scalar]),
     precision: Precision,
     line: &mut [V::Scalar],
 ) -> [V::Scalar; 2] {
     let zero = V::of(isa, 0.);
-    let (mut low, mut high, mut sum) = (zero, zero, zero);
-    let (whole, len) = (inputs / V::LEN * V::LEN, inputs.next_multiple_of(V::LEN));
-    let (centres, factors, line) = (&centres[..len], &factors[..len], &mut line[..len]);
+    let (mut low, mut high, mut sum, mut at) = (zero, zero, zero, 0);
+    let len = inputs.next_multiple_of(V::LEN);
+    let (factors, line) = (&factors[..len], &mut line[..len]);
     macro_rules! put {
-        ($x:expr, $centres:expr, $factors:expr, $out:expr) => {
-            let value = ($x - V::from_slice(isa, $centres)) * V::from_slice(isa, $factors);
-            (low, high, sum) = (low.min(value), high.max(value), sum + value);
-            value.store_slice($out);
+        ($n:literal, $x:expr) => {
+            let mut values: Vectors<V, $n> = $x;
+            if let Some(centres) = centres {
+                values = values - Vectors::load(isa, centres, at);
+            }
+            values = values * Vectors::load(isa, factors, at);
+            values.store(line, at);
+            let [mut least, mut most] = [values.0[0]; 2];
+            for value in &values.0[1..] {
+                (least, most) = (least.min(*value), most.max(*value));
+            }
+            (low, high, sum) = (low.min(least), high.max(most), sum + values.sum());
+            at += $n * V::LEN;
         };
     }
-    let lists = in_step(centres.chunks_exact(V::LEN), factors.chunks_exact(V::LEN));
-    let values = in_step(x[..whole].chunks_exact(V::LEN), line.chunks_exact_mut(V::LEN));
-    for ((x, out), (centres, factors)) in in_step(values, lists) {
-        put!(V::from_slice(isa, x), centres, factors, out);
+    // Four at a time, as each extreme would wait on its own last result.
+    while at + 4 * V::LEN <= inputs {
+        put!(4, Vectors::load(isa, x, at));
     }
-    if whole < len {
-        let last = V::load_first(isa, &x[whole..], inputs - whole);
-        put!(last, &centres[whole..], &factors[whole..], &mut line[whole..]);
+    while at < inputs {
+        put!(1, Vectors([V::load_first(isa, &x[at..], inputs - at)]));
     }
     let (low, high) = (low.reduce_min(), high.reduce_max());
     // One code is kept in hand, as the zero is rounded too. The tiny term spares a row of zeros a
@@ -181,6 +188,9 @@ pub fn decode<V: Vector>(
 #[inline(always)]
 fn centred<S: Simd>(isa: S, sums: &[i32], totals: &[i32], zero: i32, at: usize) -> S::f32s {
     let lanes = at..at + S::i32s::LEN;
-    let total = S::i32s::from_slice(isa, &totals[lanes.clone()]);
-    S::f32s::float_from(S::i32s::from_slice(isa, &sums[lanes]) - total * zero)
+    let mut sums = S::i32s::from_slice(isa, &sums[lanes.clone()]);
+    if zero != 0 {
+        sums -= S::i32s::from_slice(isa, &totals[lanes]) * zero;
+    }
+    S::f32s::float_from(sums)
 }

@@ -139,8 +139,9 @@ fn tile<S: Simd, const M: usize, const N: usize>(
     let mut address = ahead.start;
     for (step, weights) in (0..steps.len()).zip(steps) {
         if M > 2 && address < ahead.end {
-            (0..GROUPS).for_each(|line| hint::<false>(address + line * LINE_BYTES));
-            address += GROUPS * LINE_BYTES;
+            // A faster pace would outrun memory, and stall.
+            (0..M / 2).for_each(|line| hint::<false>(address + line * LINE_BYTES));
+            address += M / 2 * LINE_BYTES;
         }
         // Written out, as the compiler would leave so long a body in a loop.
         macro_rules! groups {

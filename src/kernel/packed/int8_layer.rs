@@ -14,7 +14,8 @@ use crate::kernel::simd::vector::Vector;
 #[derive(Clone, Copy)]
 pub struct Int8Layer<'a, T> {
     pub inputs: usize,
-    pub centres: &'a [T],
+    /// `None` if they are all zero.
+    pub centres: Option<&'a [T]>,
     pub factors: &'a [T],
     pub precision: Precision,
     pub weights: &'a Weights,
@@ -122,7 +123,7 @@ fn row<V: Vector, const PLANES: usize>(
     let precision = if PLANES == 1 { Precision::Coarse } else { Precision::Fine };
     let (stride, width) = (codes::stride(layer.inputs), layer.weights.width);
     let (line, codes) = (scratch.line.scratch(stride), scratch.codes.scratch(PLANES * stride));
-    let lists = [layer.centres, layer.factors];
+    let lists = (layer.centres, layer.factors);
     let range = codes::equalize::<V>(isa, (x, layer.inputs), lists, precision, line);
     let scale = codes::encode::<V>(isa, line, range, precision, codes);
 
@@ -154,13 +155,21 @@ fn rows<V: Vector>(
 ) {
     let Int8Layer { inputs, centres, factors, precision, weights, decoding, .. } = *layer;
     let (stride, planes) = (codes::stride(inputs), precision.planes());
-    let (line, scales) = (scratch.line.scratch(stride), at_least(&mut scratch.scales, samples));
-    let codes = scratch.codes.scratch(samples * planes * stride);
-    for (sample, scale) in scales.iter_mut().enumerate() {
-        let row = (&x.values[sample * x.stride..], inputs);
-        let range = codes::equalize::<V>(isa, row, [centres, factors], precision, line);
-        let codes = &mut codes[sample * planes * stride..];
-        *scale = codes::encode::<V>(isa, line, range, precision, codes);
+    let scales = at_least(&mut scratch.scales, samples);
+    let (mut line, mut next_line) = scratch.line.scratch(2 * stride).split_at_mut(stride);
+    let (codes, mut range) = (scratch.codes.scratch(samples * planes * stride), None);
+    // A row is encoded one turn late, so that the next keeps the CPU busy while its step is found.
+    for sample in 0..samples + 1 {
+        let mut next_range = None;
+        if sample < samples {
+            let (row, lists) = ((&x.values[sample * x.stride..], inputs), (centres, factors));
+            next_range = Some(codes::equalize::<V>(isa, row, lists, precision, next_line));
+        }
+        if let Some(range) = range {
+            let codes = &mut codes[(sample - 1) * planes * stride..];
+            scales[sample - 1] = codes::encode::<V>(isa, line, range, precision, codes);
+        }
+        (line, next_line, range) = (next_line, line, next_range);
     }
 
     let (sums, mut first) = (scratch.sums.scratch(TILE.0 * TILE.1), 0);

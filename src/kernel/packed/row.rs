@@ -23,12 +23,17 @@ use crate::kernel::simd::vector::Vector;
 /// The most vectors in a band.
 const WIDEST: usize = 8;
 /// From this many vectors of weights on, skipping zeros pays for the branches that it mispredicts.
-const WORTH_SKIPPING: usize = 512;
+const WORTH_SKIPPING: usize = 256;
+/// A band of up to this many bytes has a chance to stay in the first cache while other layers run.
+const CACHED_BYTES: usize = 24 << 10;
 
 pub trait RowKernel<T>: Send + Sync {
     /// Writes the outputs, padded with zeros, and may overwrite [`OVERRUN`] values after them. If `x`
     /// is padded, it is with zeros.
-    fn run(&self, x: &[T], out: &mut [T]);
+    ///
+    /// `backwards` changes only the order of the bands. If it alternates from row to row, the band
+    /// that was read last is wanted first, and may still be in cache.
+    fn run(&self, x: &[T], out: &mut [T], backwards: bool);
 }
 
 /// The bands of a layer are equally wide, so the last may reach past its outputs.
@@ -70,12 +75,14 @@ impl<V: Vector> RowKernels<V::Scalar> for Compiled<V> {
             };
         }
         let is_large = inputs * vectors >= WORTH_SKIPPING;
-        match vectors.div_ceil(vectors.div_ceil(WIDEST)) {
+        let is_halved =
+            is_large && vectors == WIDEST && inputs * vectors * V::BYTES <= 2 * CACHED_BYTES;
+        match vectors.div_ceil(vectors.div_ceil(WIDEST) + usize::from(is_halved)) {
             1 if const { V::BYTES == 64 } => Box::new(Band::<V, 1, 4>::new(&own, 0)),
             2 if const { V::BYTES > 16 } => Box::new(Band::<V, 2, 4>::new(&own, 0)),
             3 if const { V::BYTES == 64 } => Box::new(Band::<V, 3, 2>::new(&own, 0)),
             ..=4 if !is_large => Box::new(Band::<V, 4, 2>::new(&own, 0)),
-            ..=4 => Box::new(Bands::<V, 4>::new(&own, is_large)),
+            ..=4 => Box::new(Bands::<V, 4, 2>::new(&own, is_large)),
             5 | 6 => Box::new(Bands::<V, 6>::new(&own, is_large)),
             7 if const { V::BYTES == 64 } => Box::new(Bands::<V, 7>::new(&own, is_large)),
             _ => Box::new(Bands::<V, WIDEST>::new(&own, is_large)),
@@ -151,16 +158,36 @@ impl<V: Vector, const N: usize, const CHAINS: usize> Band<V, N, CHAINS> {
     /// Weights are finite, so a line whose input is zero need not be read.
     #[inline(always)]
     fn sums_skipping(&self, x: &[V::Scalar]) -> Vectors<V, N> {
-        let mut sums = self.biases;
-        for (x, lines) in in_step(x.chunks(MOST_TERMS), self.lines.chunks(MOST_TERMS)) {
-            let mut left = nonzero::<V>(self.isa, x) & u64::MAX >> (MOST_TERMS - lines.len());
+        let (mut sums, mut others) = (self.biases, Vectors([V::of(self.isa, 0.); N]));
+        let mut runs =
+            in_step(x[..self.lines.len()].chunks(MOST_TERMS), self.lines.chunks(MOST_TERMS));
+        macro_rules! add_next {
+            ($sums:ident, $left:ident, $run:ident) => {
+                let input = $left.trailing_zeros() as usize;
+                $sums = Vectors::splat(self.isa, $run.0[input]).mul_add($run.1[input], $sums);
+                $left &= $left - 1;
+            };
+        }
+        while let Some(first) = runs.next() {
+            let mut left = nonzero::<V>(self.isa, first.0);
+            // A narrow band takes two runs in step.
+            if N <= WIDEST / 2
+                && let Some(second) = runs.next()
+            {
+                let mut right = nonzero::<V>(self.isa, second.0);
+                while left != 0 && right != 0 {
+                    add_next!(sums, left, first);
+                    add_next!(others, right, second);
+                }
+                while right != 0 {
+                    add_next!(others, right, second);
+                }
+            }
             while left != 0 {
-                let input = left.trailing_zeros() as usize;
-                sums = Vectors::splat(self.isa, x[input]).mul_add(lines[input], sums);
-                left &= left - 1;
+                add_next!(sums, left, first);
             }
         }
-        sums
+        sums + others
     }
 
     #[inline(always)]
@@ -170,20 +197,20 @@ impl<V: Vector, const N: usize, const CHAINS: usize> Band<V, N, CHAINS> {
 }
 
 impl<V: Vector, const N: usize, const CHAINS: usize> RowKernel<V::Scalar> for Band<V, N, CHAINS> {
-    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar]) {
+    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar], _: bool) {
         let isa = self.isa;
         on!(isa, self.store(self.sums(x), out))
     }
 }
 
 /// A larger layer, in bands of one width.
-struct Bands<V: Vector, const N: usize> {
+struct Bands<V: Vector, const N: usize, const CHAINS: usize = 1> {
     isa: V::Isa,
-    bands: Box<[Band<V, N, 1>]>,
+    bands: Box<[Band<V, N, CHAINS>]>,
     may_skip: bool,
 }
 
-impl<V: Vector, const N: usize> Bands<V, N> {
+impl<V: Vector, const N: usize, const CHAINS: usize> Bands<V, N, CHAINS> {
     fn new(layer: &Unpacked<V>, may_skip: bool) -> Self {
         let firsts = (0..padded::<V::Scalar>(layer.biases.len())).step_by(N * V::LEN);
         Self {
@@ -194,12 +221,14 @@ impl<V: Vector, const N: usize> Bands<V, N> {
     }
 }
 
-impl<V: Vector, const N: usize> RowKernel<V::Scalar> for Bands<V, N> {
-    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar]) {
+impl<V: Vector, const N: usize, const CHAINS: usize> RowKernel<V::Scalar> for Bands<V, N, CHAINS> {
+    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar], backwards: bool) {
         let isa = self.isa;
         on!(isa, {
             let skips = self.may_skip && has_many_zeros::<V>(isa, x);
-            for (index, band) in self.bands.iter().enumerate() {
+            for turn in 0..self.bands.len() {
+                let index = if backwards { self.bands.len() - 1 - turn } else { turn };
+                let band = &self.bands[index];
                 let sums = if skips { band.sums_skipping(x) } else { band.sums(x) };
                 band.store(sums, &mut out[index * N * V::LEN..]);
             }
@@ -237,7 +266,7 @@ impl<V: Vector, const R: usize> Diagonals<V, R> {
 }
 
 impl<V: Vector, const R: usize> RowKernel<V::Scalar> for Diagonals<V, R> {
-    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar]) {
+    fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar], _: bool) {
         let isa = self.0.isa;
         on!(isa, {
             let Band { biases, lines, activation, units, .. } = &self.0;
