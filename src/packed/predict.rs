@@ -220,16 +220,16 @@ impl<T: Float> Packed<T> {
                 &[]
             } else {
                 written.resize(samples * stride, T::zero());
-                let lines = (first..).zip(written.chunks_mut(stride));
-                lines.for_each(|(row, line)| x.write_row(row, line));
+                workspace.write_out(x, first, &mut written);
                 &written[..]
             };
             let x = (Strided { values, stride }, samples);
             let results = self.panel(layers, x, workspace, ahead, |scratch, out| {
-                let (x, lines) = (sparse?, out.chunks_mut(layers[0].width()));
-                let rows = (first..first + samples).map(|row| x.row(row)).zip(lines);
-                rows.map(|(row, out)| layers[0].forward_sparse(row, scratch, out))
-                    .fold(None, |_, done| Some(done))
+                let (x, mut is_activated) = (sparse?, false);
+                for (row, out) in (first..first + samples).zip(out.chunks_mut(layers[0].width())) {
+                    is_activated = layers[0].forward_sparse(x.row(row), scratch, out);
+                }
+                Some(is_activated)
             });
             kernels::<T>().unpad(results, outputs, out);
             first += samples;

@@ -128,7 +128,8 @@ pub fn encode<V: Vector>(
             first.narrow(second).store_slice(&mut high[place]);
         }
     }
-    Scale { step, zero: (shift - rounder)[0].wide() as i32 }
+    let lowest_word = usize::from(V::DOUBLE && cfg!(target_endian = "big"));
+    Scale { step, zero: shift.bitcast::<<V::Isa as Simd>::i32s>()[lowest_word] & 0xffff }
 }
 
 /// The codes that a row of `inputs` takes in each plane.
