@@ -1,4 +1,4 @@
-"""Times feedforward beside every peer on each line of workloads.txt. Run ./setup first.
+"""Times feedforward beside every peer on each line of a file of workloads. Run ./setup first.
 
 Prints a Markdown table, and fails if a target is missed. On several cores the target is to be
 ahead.
@@ -9,18 +9,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from timing import HERE, PEERS, build_ours, nanoseconds, pin, time_peer
-
-
-def peers_for(workload: list[str]) -> list[str]:
-    """The peers that can run a workload."""
-    mode, _, hidden, *_, batch = workload
-    if hidden == "block":
-        return ["jax"]
-    peers = ["jax", "torch", "sklearn"]
-    peers += ["onnxruntime"] if mode == "predict" else []
-    peers += ["fann"] if batch == "1" else []
-    return peers + (["burn", "candle"] if (PEERS / "rust-peers").exists() else [])
+from timing import HERE, build_ours, nanoseconds, peers_for, pin, time_peer
 
 
 def main() -> None:
@@ -32,14 +21,13 @@ def main() -> None:
     ours = build_ours()
     pin(arguments.cores)
 
-    columns = ["jax", "onnxruntime", "fann", "torch", "sklearn", "burn", "candle"]
+    lines = (line.split() for line in arguments.workloads.read_text().splitlines())
+    chosen = [line for line in lines if line[0] != "#" and line[0] in (arguments.only or line)]
+    columns = list(dict.fromkeys(peer for line in chosen for peer in peers_for(line[2:])))
     print(f"| workload | feedforward | lead | target | {' | '.join(columns)} |")
     print("|---" * (len(columns) + 4) + "|")
     leads, missed = [], []
-    for line in arguments.workloads.read_text().splitlines():
-        name, goal, *workload = line.split()
-        if name == "#" or (arguments.only and name not in arguments.only):
-            continue
+    for name, goal, *workload in chosen:
         own = nanoseconds(ours, *workload)
         times = {peer: time_peer(peer, workload) for peer in peers_for(workload)}
         leads.append(min(times.values()) / own)

@@ -1,7 +1,11 @@
-"""Times JAX, PyTorch, scikit-learn or ONNX Runtime on one workload, in nanoseconds per row.
+"""Times one peer on one workload, in nanoseconds per row.
 
 usage: python_peers.py PEER MODE SIZES HIDDEN LOSS OPTIMIZER BATCH
 e.g.   python_peers.py jax train 8-32-32-1 tanh mse adam 32
+
+PEER is jax, torch or sklearn, or to predict onnxruntime, openvino, rten or tract. The peers
+onnxruntime_int8 and rten_int8 get a file that ONNX Runtime has quantised, and openvino_bf16
+computes in 16 bits. To a peer, the MODE "int8" is the same as "predict".
 
 The time is the best of several rounds after a warm-up, so compilation is not counted. A peer gets
 as many threads as the process has cores. Only JAX is given more than relu, tanh and sigmoid, mse
@@ -10,11 +14,14 @@ is a residual block of a layer norm, a linear layer and ReLU.
 """
 
 import os
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,9 +33,10 @@ THREADS = len(os.sched_getaffinity(0))
 class Workload:
     """A network, its data and how to train it."""
 
-    def __init__(self, arguments: list[str]) -> None:
+    def __init__(self, arguments: list[str], precision: str) -> None:
         mode, sizes, self.hidden, self.loss, self.optimizer, batch = arguments
         self.train, self.batch = mode == "train", int(batch)
+        self.precision, self.folder = precision, tempfile.TemporaryDirectory()
         self.sizes = [int(size) for size in sizes.split("-")]
         self.pairs = list(pairwise(self.sizes))
         weights = sum(inputs * outputs for inputs, outputs in self.pairs)
@@ -54,6 +62,18 @@ class Workload:
                 predict(block)
 
         return predict_all
+
+    def onnx_file(self) -> Path:
+        """The network as a file, quantised if the peer is to compute in 8 bits."""
+        from onnx_file import write_onnx
+
+        path = Path(self.folder.name, "network.onnx")
+        write_onnx(path, self.layers, self.hidden, self.batch)
+        if self.precision == "int8":
+            from onnxruntime.quantization import quantize_dynamic
+
+            quantize_dynamic(path, path)
+        return path
 
 
 def jax_round(work: Workload) -> Round:
@@ -122,8 +142,20 @@ def torch_round(work: Workload) -> Round:
     from torch import nn
 
     torch.set_num_threads(THREADS)
-    activation = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}[work.hidden]
-    net = nn.Sequential(*[m for pair in work.pairs for m in (nn.Linear(*pair), activation())][:-1])
+
+    def with_skip(block: Any) -> Any:
+        block.register_forward_hook(lambda _, inputs, outputs: inputs[0] + outputs)
+        return block
+
+    linear = [nn.Linear(*pair) for pair in work.pairs]
+    if work.hidden == "block":
+        blocks = (
+            nn.Sequential(nn.LayerNorm(own.in_features), own, nn.ReLU()) for own in linear[1:-1]
+        )
+        net = nn.Sequential(linear[0], *map(with_skip, blocks), linear[-1])
+    else:
+        activation = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}[work.hidden]
+        net = nn.Sequential(*[module for own in linear for module in (own, activation())][:-1])
     if not work.train:
         infer: Round = torch.inference_mode()(work.each_block(net, torch.tensor))
         return infer
@@ -166,27 +198,30 @@ def sklearn_round(work: Workload) -> Round:
 
 def onnxruntime_round(work: Workload) -> Round:
     import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
 
-    nodes, tensors = [], []
-    for i, (weights, biases) in enumerate(work.layers):
-        tensors += [
-            numpy_helper.from_array(weights, f"w{i}"),
-            numpy_helper.from_array(biases, f"b{i}"),
-        ]
-        nodes.append(helper.make_node("Gemm", [f"x{i}", f"w{i}", f"b{i}"], [f"s{i}"]))
-        nodes.append(helper.make_node(work.hidden.capitalize(), [f"s{i}"], [f"x{i + 1}"]))
-    output = f"s{len(work.layers) - 1}"
-    ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [work.batch, width])]
-        for name, width in (("x0", work.sizes[0]), (output, work.sizes[-1]))
-    ]
-    graph = helper.make_graph(nodes[:-1], "network", ends[0], ends[1], tensors)
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return work.each_block(lambda feed: session.run([output], feed), lambda x: {"x0": x})
+    session = onnxruntime.InferenceSession(work.onnx_file(), options)
+    return work.each_block(lambda feed: session.run(["y"], feed), lambda x: {"x": x})
+
+
+def openvino_round(work: Workload) -> Round:
+    # Importing OpenVINO would otherwise send a report over the network.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    hints = {"INFERENCE_NUM_THREADS": THREADS, "INFERENCE_PRECISION_HINT": work.precision or "f32"}
+    request = openvino.Core().compile_model(work.onnx_file(), "CPU", hints).create_infer_request()
+    shared = {"share_inputs": True, "share_outputs": True}
+    return work.each_block(lambda x: request.infer(x, **shared), np.asarray)
+
+
+def run_in_rust(peer: str, work: Workload) -> None:
+    """The program that `setup` builds from runtimes/ prints the time."""
+    rows = Path(work.folder.name, "rows")
+    work.x.tofile(rows)
+    program, sizes = Path(sys.prefix).parent / "onnx-peers", (work.sizes[0], work.batch)
+    subprocess.run([program, peer, work.onnx_file(), rows, *map(str, sizes)], check=True)
 
 
 def main() -> None:
@@ -195,9 +230,14 @@ def main() -> None:
         "torch": torch_round,
         "sklearn": sklearn_round,
         "onnxruntime": onnxruntime_round,
+        "openvino": openvino_round,
     }
-    work = Workload(sys.argv[2:])
-    one_round = peers[sys.argv[1]](work)
+    peer, _, precision = sys.argv[1].partition("_")
+    work = Workload(sys.argv[2:], precision)
+    if peer not in peers:
+        run_in_rust(peer, work)
+        return
+    one_round = peers[peer](work)
     one_round()
     times: list[float] = []
     deadline = time.perf_counter() + 0.7

@@ -1,26 +1,32 @@
-"""Checks on one core that the speed is general: odd widths, any batch, depth and setting.
+"""Checks on one core that the speed is general: odd widths, blocks, 8 bits and any batch.
 
 For each point, prints nanoseconds per row, then the ratios to the same network with its widths
 rounded up to 16, of f64 to f32, and with --peers the lead over the fastest of the peers that lead
-in compare.py: JAX, ONNX Runtime and FANN.
+somewhere in compare.py.
 """
 
 import argparse
 from collections.abc import Iterator
 
-from timing import build_ours, nanoseconds, pin, time_peer
+from timing import build_ours, nanoseconds, peers_for, pin, time_peer
 
 WIDTHS = (7, 33, 50, 100, 300)
-BATCHES = (1, 2, 3, 7, 16, 200, 1000)
+BATCHES = (1, 2, 3, 5, 8, 11, 15, 16, 200, 1000)
+LEADERS = {
+    "train": ("jax", "fann"),
+    "predict": ("onnxruntime", "openvino", "tract", "fann"),
+    "int8": ("onnxruntime", "openvino", "tract", "onnxruntime_int8"),
+}
 ACTIVATIONS = "sigmoid tanh leaky_relu elu selu silu gelu softplus sine softmax log_softmax"
 
 
 def points() -> Iterator[str]:
     """Arguments for the timing programs."""
-    for mode in ("train", "predict"):
-        for width in WIDTHS:
-            for batch in BATCHES:
+    for mode in LEADERS:
+        for batch in BATCHES:
+            for width in WIDTHS:
                 yield f"{mode} {width}-{width}-{width}-{width} relu mse adam {batch}"
+            yield f"{mode} 20-100-100-100-7 block mse adam {batch}"
         for depth in (1, 8):
             yield f"{mode} 20{'-50' * (depth - 1)}-3 tanh mse adam 16"
         yield f"{mode} 100-50-33-7 relu mse adam 200 column-major"
@@ -52,9 +58,10 @@ def main() -> None:
         )
         line = f"{point:56} {own:9.1f} {own / whole:8.2f} {double / own:6.2f}"
         if arguments.peers:
-            peers = ["jax" if mode == "train" else "onnxruntime"] + ["fann"] * (rest[3] == "1")
             # A peer is spared what it is not asked here to do: dropout and column-major input.
-            times = {peer: time_peer(peer, [mode, sizes, *rest[:4]]) for peer in peers}
+            workload = [mode, sizes, *rest[:4]]
+            peers = (peer for peer in peers_for(workload) if peer in LEADERS[mode])
+            times = {peer: time_peer(peer, workload) for peer in peers}
             fastest = min(times, key=times.__getitem__)
             line += f" {times[fastest] / own:6.2f} {fastest}"
         print(line, flush=True)

@@ -34,6 +34,19 @@ def nanoseconds(*command: str | Path) -> float:
     return float(done.stdout.split()[-1])
 
 
+def peers_for(workload: Sequence[str]) -> list[str]:
+    """The installed peers that can run a workload."""
+    mode, _, hidden, _, _, batch = workload
+    is_chain, has_rust = hidden != "block", (PEERS / "onnx-peers").exists()
+    peers = ["jax", "torch"] + ["sklearn"] * is_chain
+    if mode != "train":
+        peers += ["onnxruntime", "openvino"] + ["rten", "tract"] * has_rust
+    if mode == "int8":
+        return peers + ["onnxruntime_int8", "openvino_bf16"] + ["rten_int8"] * has_rust
+    peers += ["fann"] * (is_chain and batch == "1")
+    return peers + ["burn", "candle"] * (is_chain and (PEERS / "rust-peers").exists())
+
+
 def time_peer(peer: str, workload: Sequence[str]) -> float:
     """One peer's nanoseconds per row."""
     if peer in ("fann", "burn", "candle"):
