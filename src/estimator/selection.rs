@@ -51,22 +51,46 @@ impl<'a> Selection<'a> {
 
     /// The best blend and its loss. Without held-out rows, all the styles and `None`.
     ///
-    /// Of several blends, one is lowest by luck, and a small one has the most luck and the fewest
-    /// networks to average. So fewer styles must win by a part of a standard error.
+    /// Of several blends one is lowest by luck, and a small one has the fewest networks to average.
+    /// So it must beat the whole ensemble by about the standard error of the gap between them.
     pub fn choose(&mut self) -> (Blend, Option<f64>) {
         if self.held_out.cases.is_empty() {
             return (self.blends[0].0, None);
         }
-        self.mix(self.blends[0].0);
-        let error = self.measured_error();
-        let handicapped =
-            |&(blend, loss): &(Blend, f64)| loss * (1. + error / f64::from(blend.0.count_ones()));
-        let losses =
-            (0..self.blends.len()).map(|index| (self.blends[index].0, self.loss_of(index)));
-        let best = losses.min_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
-        let (best, loss) = best.expect("there is a style");
-        self.mix(best);
-        (best, Some(loss))
+        let (mut whole, mut best) = (None, (self.blends[0].0, f64::NAN, f64::INFINITY));
+        for index in 0..self.blends.len() {
+            let (blend, loss) = (self.blends[index].0, self.loss_of(index));
+            let handicap = match self.row_losses() {
+                Some(own) => {
+                    let whole = whole.get_or_insert_with(|| own.clone());
+                    let gaps: Vec<_> = own.iter().zip(whole).map(|(own, all)| own - *all).collect();
+                    self.mean_and_error(&gaps).1
+                }
+                None => loss * self.relative_error() / f64::from(blend.0.count_ones()),
+            };
+            if loss + handicap < best.2 {
+                best = (blend, loss, loss + handicap);
+            }
+        }
+        self.mix(best.0);
+        (best.0, Some(best.1))
+    }
+
+    /// In a regression, each held-out case's loss under the latest mix.
+    fn row_losses(&self) -> Option<Vec<f64>> {
+        let Answers::Values(targets) = &self.held_out.examples.answers else { return None };
+        let cases = self.held_out.each();
+        Some(cases.map(|(row, outputs, _)| of_row(self.loss, targets.row(row), outputs)).collect())
+    }
+
+    /// The weighted mean of a value for each held-out case, and its standard error.
+    fn mean_and_error(&self, values: &[f64]) -> (f64, f64) {
+        let moment = |power| {
+            let mut values = values.iter();
+            self.held_out.mean(|_, _| values.next().expect("one for each case").powi(power))
+        };
+        let mean = moment(1);
+        (mean, ((moment(2) - mean * mean).max(0.) / self.evidence).sqrt())
     }
 
     /// The standard error of a loss as a share of it, if the errors are normal.
@@ -82,7 +106,10 @@ impl<'a> Selection<'a> {
     /// Whether every epoch in the later half of those so far was clearly worse than the best.
     pub fn keeps_doing_worse(&self) -> bool {
         let later = &self.losses[self.losses.len() / 2..];
-        let bar = self.bar(self.measured_error());
+        // Where a few rows make up most of the loss, it leaps from epoch to epoch.
+        let measured = self.row_losses().map(|losses| self.mean_and_error(&losses));
+        let bar =
+            self.bar(measured.map_or(0., |(mean, error)| error / mean).max(self.relative_error()));
         later.iter().all(|&loss| loss > bar)
     }
 
@@ -92,19 +119,6 @@ impl<'a> Selection<'a> {
         let has_classes = matches!(self.held_out.examples.answers, Answers::Classes(_));
         let lowest = self.losses.iter().copied().fold(f64::INFINITY, f64::min);
         lowest * (1. + error) + f64::from(has_classes) / self.evidence
-    }
-
-    /// As [`relative_error`](Self::relative_error), or more in a regression where a few rows make up most of the loss. That then leaps
-    /// from epoch to epoch, and from style to style.
-    fn measured_error(&self) -> f64 {
-        let Answers::Values(targets) = &self.held_out.examples.answers else {
-            return self.relative_error();
-        };
-        let moment = |power| {
-            self.held_out
-                .mean(|row, outputs| of_row(self.loss, targets.row(row), outputs).powi(power))
-        };
-        ((moment(2) / moment(1).powi(2) - 1.).max(2.) / self.evidence).sqrt()
     }
 
     /// Whether this log loss shows that the classes hardly overlap.
