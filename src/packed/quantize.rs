@@ -84,15 +84,15 @@ impl<T: Float> Network<T> {
     /// ```
     /// use feedforward::prelude::*;
     ///
-    /// let net = Network::<f32>::builder(2).layer(64, Activation::Relu).layer(1, Activation::Linear).seed(0).build()?;
+    /// let layer = Layer::from_weights(&array![[0.5, -0.3]], &array![1.], Activation::Relu)?;
+    /// let net = Network::<f32>::from_layers([layer])?;
     /// let typical_rows = Array2::from_shape_fn((100, 2), |(row, column)| (row * (column + 1)) as f32).sin();
     /// let small = net.quantize(&typical_rows)?;
     /// let error = small.quantization_error().expect("it is quantised");
     /// assert!(error.rms < 0.02 * error.deviation);
     ///
-    /// let far = [[900., -700.]];
-    /// let (found, wanted) = (small.predict(&far)?[[0, 0]], net.predict(&far)?[[0, 0]]);
-    /// assert!((found - wanted).abs() < 0.02 * wanted.abs());
+    /// let far = small.predict(&[[900., -700.]])?[[0, 0]]; // 450 + 210 + 1
+    /// assert!((far - 661.).abs() < 5.);
     /// # Ok::<(), feedforward::Error>(())
     /// ```
     ///
