@@ -28,6 +28,15 @@ use crate::targets::{Targets, Wanted};
 /// Adds a point's residuals to a list.
 type Expression<'a> = dyn Fn(Point, &mut Vec<Dual>) + Send + Sync + 'a;
 
+/// What errors call data that are targets, and how many columns they have for each output.
+#[derive(Clone, Copy)]
+struct TargetData {
+    whole: &'static str,
+    rows: &'static str,
+    columns: &'static str,
+    per_output: usize,
+}
+
 /// Some points, and a *residual* that should be zero at each: an equation, a boundary value or a
 /// measurement. A trainer's `solve` minimises the sum of its conditions' mean squared residuals.
 ///
@@ -57,8 +66,7 @@ pub struct Condition<'a> {
     pub(crate) redraw: Option<(usize, usize)>,
     name: Option<String>,
     expression: Arc<Expression<'a>>,
-    /// If the data are targets: what they are called, and their columns for each output.
-    targets: Option<(&'static str, usize)>,
+    targets: Option<TargetData>,
     /// What was wrong with the first bad argument. A run reports it.
     refusal: Option<String>,
 }
@@ -85,7 +93,13 @@ impl<'a> Condition<'a> {
             let errors = p.known.data.iter().enumerate();
             out.extend(errors.map(|(output, &target)| p.output(output).value() - target));
         });
-        Self { targets: Some(("target columns", 1)), ..condition.data(targets) }
+        let names = TargetData {
+            whole: "targets",
+            rows: "target rows",
+            columns: "target columns",
+            per_output: 1,
+        };
+        Self { targets: Some(names), ..condition.data(targets) }
     }
 
     /// The first derivatives at each of `points` should be that row of `jacobians`: those of output
@@ -102,7 +116,12 @@ impl<'a> Condition<'a> {
         let spreads = Vec::from_iter(condition.points.axis_iter(Axis(1)).map(|input| {
             if input.iter().all(|&value| value == input[0]) { 1. } else { input.std(0.) }
         }));
-        let targets = Some(("columns of the Jacobians", spreads.len()));
+        let targets = Some(TargetData {
+            whole: "Jacobians",
+            rows: "rows of the Jacobians",
+            columns: "columns of the Jacobians",
+            per_output: spreads.len(),
+        });
         let expression = move |p: Point, out: &mut Vec<Dual>| {
             for (output, row) in p.known.data.chunks(spreads.len()).enumerate() {
                 let error = |input: usize| p.output(output).first(input) - row[input];
@@ -134,8 +153,13 @@ impl<'a> Condition<'a> {
 
     /// Gives each point a row of numbers, which the residual reads by [`Point::data`]: a
     /// measurement, a source term, or the normal of a boundary. They are copied.
+    ///
+    /// Only a condition from [`at`](Self::at) can read them, so a run refuses any other that has some.
     pub fn data<'t, T: Float>(mut self, data: impl Into<Targets<'t, T>>) -> Self {
         let matrix = match data.into().0 {
+            _ if self.targets.is_some() => Err(Error::Incompatible(
+                "`data` would replace its targets: write a residual that reads both with `Condition::at`".into(),
+            )),
             Wanted::Values(values) => check_rectangular("data", &values).map(|()| values.matrix()),
             Wanted::Classes(..) => {
                 Err(Error::Incompatible("its data must be floats, found class indices".into()))
@@ -174,11 +198,12 @@ impl<'a> Condition<'a> {
         check::not_empty("points", points)?;
         check::count("columns of the points", self.points.ncols(), net.inputs())?;
         check::finite("points", &self.points)?;
-        check::count("rows of data", self.data.nrows(), points)?;
-        if let Some((what, per_output)) = self.targets {
-            check::count(what, self.data.ncols(), per_output * net.outputs())?;
+        let (whole, rows) = self.targets.map_or(("data", "rows of data"), |t| (t.whole, t.rows));
+        check::count(rows, self.data.nrows(), points)?;
+        if let Some(TargetData { columns, per_output, .. }) = self.targets {
+            check::count(columns, self.data.ncols(), per_output * net.outputs())?;
         }
-        check::finite("data", &self.data)?;
+        check::finite(whole, &self.data)?;
         check::not_negative("weight", self.weight)?;
         let (count, every) = self.redraw.unwrap_or((points, 1));
         if !(1..=points).contains(&count) {

@@ -67,7 +67,21 @@ impl<'a> Point<'a> {
     /// One column of its row of the condition's [data](crate::Condition::data).
     #[inline]
     pub fn data(self, column: usize) -> f64 {
+        if self.known.data.is_empty() {
+            return self.lacks_data(column);
+        }
         self.entry("column of the data", self.known.data, column)
+    }
+
+    /// Records the mistake, and gives a number with which the residual can finish.
+    #[cold]
+    #[inline]
+    fn lacks_data(self, column: usize) -> f64 {
+        let message = format!(
+            "it reads column {column} of its data, but has none: give it some with `Condition::data`"
+        );
+        self.known.misses.borrow_mut().bad_index = Some(Error::Incompatible(message));
+        0.
     }
 
     /// The same point with this output as u. A network of several outputs needs it:

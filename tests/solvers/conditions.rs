@@ -223,7 +223,10 @@ fn faults_name_the_condition_and_the_point_and_change_nothing() {
             ", at point 20 [1]: invalid input: found 1, wanted an index below 1",
         ),
         (at(|p| p.value() + p.input(3)), ", at point 0 [0]: invalid input: found 3"),
-        (at(|p| p.value() - p.data(0)), ", at point 0 [0]: invalid column of the data: found 0"),
+        (
+            at(|p| p.value() - p.data(1)).data(&[0.; 21]),
+            ", at point 0 [0]: invalid column of the data: found 1",
+        ),
         (at(|p| p.output(1).value()), ", at point 0 [0]: invalid output: found 1"),
         (
             at(|p| p.coefficient(0)),
@@ -235,6 +238,18 @@ fn faults_name_the_condition_and_the_point_and_change_nothing() {
         ),
         (Condition::at(&[[0.]], |_| Vec::new()), ", at point 0 [0]: found no residuals"),
         (at(|p| p.value()).data(&[1., 2.]), ": wrong number of rows of data: found 2, wanted 21"),
+        (
+            at(|p| p.value() - p.data(0)),
+            ", at point 0 [0]: it reads column 0 of its data, but has none",
+        ),
+        (Condition::values(&[[0.]], &[1.]).data(&[5.]), ": `data` would replace its targets"),
+        (Condition::gradients(&[[0.]], &[1.]).data(&[5.]), ": `data` would replace its targets"),
+        (Condition::values(&[[0.]], &[1., 2.]), ": wrong number of target rows: found 2, wanted 1"),
+        (
+            Condition::gradients(&[[0.]], &[1., 2.]),
+            ": wrong number of rows of the Jacobians: found 2, wanted 1",
+        ),
+        (Condition::gradients(&[[0.]], &[f64::NAN]), ": Jacobians at row 0, column 0: found NaN"),
         (at(|p| p.value()).weight(-1.), ": invalid weight: found -1.0"),
         (
             at(|p| p.value()).redraw(22, 1),
