@@ -39,10 +39,16 @@ fn quantised_it_takes_about_a_quarter_of_the_room() {
     let size =
         |saved: feedforward::Result<()>| saved.map(|()| path.metadata().unwrap().len()).unwrap();
     let whole = size(net.save(&path)) as f64;
-    assert_refused(Packed::<f32>::load(&path), "holds a network, wanted a packed");
+    assert_refused(
+        Packed::<f32>::load(&path),
+        "it holds a network, so open it with `Network::load`, not `Packed::load`",
+    );
     assert!(size(small.save(&path)) as f64 <= 0.28 * whole);
     assert!(postcard::to_stdvec(&small).unwrap().len() as f64 <= 0.28 * whole);
-    assert_refused(Network::<f32>::load(&path), "holds a packed");
+    assert_refused(
+        Network::<f32>::load(&path),
+        "it holds a packed network, so open it with `Packed::load`, not `Network::load`",
+    );
 }
 
 #[test]

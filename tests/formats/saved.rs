@@ -130,7 +130,10 @@ fn a_classifier_survives_and_goes_on_learning() {
     }
     assert_eq!(FileKind::of(&path).unwrap(), FileKind::Classifier);
     assert_refused(Classifier::<u8>::load(&path), "expected u8");
-    assert_refused(Network::<f32>::load(&path), "it holds a classifier, wanted a network");
+    assert_refused(
+        Network::<f32>::load(&path),
+        "it holds a classifier, so open it with `Classifier::load`",
+    );
 }
 
 #[test]

@@ -56,13 +56,18 @@ impl Reader {
         in_file(path, || {
             let mut reader = Self::open(path)?;
             let found = reader.about.kind()?;
+            let noun =
+                if found == FileKind::Packed { "packed network".into() } else { found.to_string() };
             if found != wanted {
-                return Err(Error::Incompatible(format!("it holds a {found}, wanted a {wanted}")));
+                // Each kind has the name of the type that loads it.
+                return Err(Error::Incompatible(format!(
+                    "it holds a {noun}, so open it with `{found:?}::load`, not `{wanted:?}::load`"
+                )));
             }
             reader.checksum.begin(reader.about.content());
             let built = build(reader.content()?, &mut reader)?;
             if let Some(name) = reader.tensors.keys().next() {
-                return Err(Error::Malformed(format!("tensor {name:?} is no part of its {found}")));
+                return Err(Error::Malformed(format!("tensor {name:?} is no part of its {noun}")));
             }
             match (reader.checksum.digits(), reader.about.checksum()) {
                 (found, Some(wanted)) if found != *wanted => Err(Error::Malformed(format!(
