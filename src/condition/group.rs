@@ -166,11 +166,13 @@ impl<T: Float> Evaluator<T> {
         self.jets.backward(net.stages.model(), channels, seeds);
     }
 
-    /// After `pull_back`: each point's gradient by a coefficient.
-    pub fn by_coefficient(&self, group: Group, index: usize) -> PerPoint {
+    /// After `pull_back`: each point's gradient by a coefficient, in that coefficient's unit.
+    pub fn by_coefficient(&self, net: &Network<T>, group: Group, index: usize) -> PerPoint {
         let mut quantities = self.reads[group.index].quantities.iter();
         let place = quantities.position(|&quantity| quantity == Quantity::Coefficient(index));
-        place.map_or([0.; LANES], |place| self.values[place])
+        place.map_or([0.; LANES], |place| {
+            (Lanes(self.values[place]) * net.coefficient_units[index]).0
+        })
     }
 }
 

@@ -36,6 +36,7 @@ pub struct Sums<T: Float> {
     /// Each condition's mean squared residual.
     pub means: Vec<f64>,
     pub by_parameters: Gradient<T>,
+    /// By each coefficient in its unit.
     pub by_coefficients: Vec<f64>,
 }
 
@@ -168,7 +169,7 @@ impl<T: Float> Sums<T> {
         evaluator.pull_back(start, group, factors.into_iter().enumerate());
         evaluator.jets.add_gradient(start.stages.model(), &mut self.by_parameters);
         for (index, sum) in self.by_coefficients.iter_mut().enumerate() {
-            *sum += Lanes(evaluator.by_coefficient(group, index)).total();
+            *sum += Lanes(evaluator.by_coefficient(start, group, index)).total();
         }
         Ok(())
     }

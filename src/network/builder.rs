@@ -150,6 +150,9 @@ impl<T: Float> NetworkBuilder<T> {
 
     /// Gives the network the unknown coefficients of an equation, at these first guesses. They play
     /// no part in its outputs. Conditions read them, and they are learned and saved with the weights.
+    ///
+    /// Each is learned in units of about the size of its guess, or of 1 if that is 0. So a guess
+    /// should have the right order of magnitude.
     pub fn coefficients(self, guesses: &[T]) -> Self {
         Self { coefficients: guesses.to_vec(), ..self }
     }

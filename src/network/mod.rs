@@ -44,6 +44,8 @@ use crate::layer::{Features, Layer, LayerNorm, Standardization};
 pub struct Network<T: Float = f32> {
     pub(crate) stages: Stages<T>,
     pub(crate) coefficients: Vec<T>,
+    /// Trainers see each coefficient divided by its unit, which gives it the size of a weight.
+    pub(crate) coefficient_units: Vec<f64>,
     pub(crate) seed: Option<u64>,
 }
 
@@ -77,7 +79,7 @@ impl<T: Float> Network<T> {
     }
 
     pub(crate) fn of_stages(stages: Stages<T>) -> Self {
-        Self { stages, coefficients: Vec::new(), seed: None }
+        Self { stages, coefficients: Vec::new(), coefficient_units: Vec::new(), seed: None }
     }
 
     /// A copy of each stage, from which [`from_stages`](Self::from_stages) makes another network.
@@ -221,25 +223,34 @@ impl<T: Float> Network<T> {
             stage.try_map(Layer::cast, LayerNorm::cast, Standardization::cast, Features::cast)
         });
         let coefficients = self.coefficients.iter().map(|value| U::of(value.wide())).collect();
-        Network::assemble(stages.collect::<Result<_>>()?, coefficients, self.seed)
+        Network::assemble(stages.collect::<Result<_>>()?, coefficients, self.seed)?
+            .with_coefficient_units(self.coefficient_units.clone())
     }
 }
 
 impl<T: Float> Clone for Network<T> {
     fn clone(&self) -> Self {
-        Self { stages: self.stages.clone(), coefficients: self.coefficients.clone(), ..*self }
+        Self {
+            stages: self.stages.clone(),
+            coefficients: self.coefficients.clone(),
+            coefficient_units: self.coefficient_units.clone(),
+            ..*self
+        }
     }
 
     /// Does not allocate if the shapes are the same.
     fn clone_from(&mut self, source: &Self) {
         self.stages.clone_from(&source.stages);
         self.coefficients.clone_from(&source.coefficients);
+        self.coefficient_units.clone_from(&source.coefficient_units);
         self.seed = source.seed;
     }
 }
 
 impl<T: Float> PartialEq for Network<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.stages == other.stages && self.coefficients == other.coefficients
+        self.stages == other.stages
+            && self.coefficients == other.coefficients
+            && self.coefficient_units == other.coefficient_units
     }
 }

@@ -48,10 +48,25 @@ macro_rules! trainer_tests {
                 assert_eq!(ends.stop_reason, history.stop_reason);
             }
 
+            #[test]
+            fn the_size_of_a_coefficient_does_not_change_the_run() {
+                let [plain, tiny, huge] = [1., 2f64.powi(-40), -(2f64.powi(30))].map(|size| {
+                    let ([_, ends], mut net) = decay(8);
+                    let residual = move |p: Point| p.first(0) + p.coefficient(0) / size * p.value();
+                    net.set_coefficients(&[3. * size]).unwrap();
+                    let conditions = [Condition::at(&times(8), residual), ends];
+                    $new.epochs(10).solve(&mut net, &conditions).unwrap();
+                    (net.coefficients()[0] / size, net.parameters())
+                });
+                assert_ne!(plain.0, 3.);
+                assert_eq!([&tiny, &huge], [&plain; 2]);
+            }
+
             #[cfg(feature = "safetensors")]
             #[test]
             fn resuming_between_two_draws_is_exact() {
-                let (([equation, ends], first), held) = (decay(60), decay(7).0);
+                let (([equation, ends], mut first), held) = (decay(60), decay(7).0);
+                first.set_coefficients(&[0.7]).unwrap();
                 let conditions = [equation.redraw(20, 3), ends];
                 let (trainer, mut net) = (|| $new.epochs(8).patience(8), first.clone());
                 let whole =
@@ -186,7 +201,8 @@ fn every_function_of_a_dual_has_its_derivative() {
             let condition = Condition::at(&[[0.]], |p| (|$x: Dual| $expression)(p.coefficient(0)) - 9.);
             Backprop::new(Sgd::new(0.5)).epochs(1).solve(&mut net, &[condition]).unwrap();
             let slope = (plain(0.7 + 1e-6) - plain(0.7 - 1e-6)) / 2e-6;
-            assert_abs_diff_eq!(net.coefficients()[0], 0.7 - (plain(0.7) - 9.) * slope, epsilon = 1e-7);
+            // The unit is ½, which scales both the gradient and the step.
+            assert_abs_diff_eq!(net.coefficients()[0], 0.7 - 0.25 * (plain(0.7) - 9.) * slope, epsilon = 1e-7);
         )+};
     }
     check!(

@@ -146,8 +146,10 @@ fn gradients_through_derivatives_match_pytorch() {
         let few = x.select(Axis(0), &[0, 1, 2, 3, 4]);
         let measured =
             Condition::at(&few, |p| p.output(0).value() - p.data(0)).data(&few.column(1));
+        // Both coefficients have a unit of ½, so a step moves them by a quarter of their gradient.
         let learned = |net: &Network<f64>| {
-            Array1::from_iter(net.parameters().iter().chain(net.coefficients()).copied())
+            let coefficients = net.coefficients().iter().map(|value| 4. * value);
+            Array1::from_iter(net.parameters().into_iter().chain(coefficients))
         };
 
         let before = learned(&net);

@@ -3,6 +3,7 @@
 #[macro_use]
 mod shared;
 
+mod coefficients;
 mod conditions;
 mod derivatives;
 mod lbfgs;

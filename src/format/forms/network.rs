@@ -99,9 +99,12 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
             Stage::BlockStart => v2::Stage::BlockStart,
             Stage::BlockEnd => v2::Stage::BlockEnd,
         });
-        let coefficients = Some(network.coefficients().to_vec()).filter(|all| !all.is_empty());
+        let coefficients = (!network.coefficients.is_empty()).then(|| v2::Stage::Coefficients {
+            values: network.coefficients.clone(),
+            units: network.coefficient_units.clone(),
+        });
         let stages = (!network.stages.program().is_chain || coefficients.is_some())
-            .then(|| stages.chain(coefficients.map(v2::Stage::Coefficients)).collect());
+            .then(|| stages.chain(coefficients).collect());
         Ok(Self { version: Version, layers: network.layers().to_vec(), stages, seed: network.seed })
     }
 
@@ -109,10 +112,11 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
         let Some(mut stages) = self.stages else {
             return Ok(Network { seed: self.seed, ..Network::from_layers(self.layers)? });
         };
-        let coefficients = match stages.pop_if(|last| matches!(last, v2::Stage::Coefficients(_))) {
-            Some(v2::Stage::Coefficients(values)) => values,
-            _ => Vec::new(),
-        };
+        let (coefficients, units) =
+            match stages.pop_if(|last| matches!(last, v2::Stage::Coefficients { .. })) {
+                Some(v2::Stage::Coefficients { values, units }) => (values, units),
+                _ => Default::default(),
+            };
         let dense = stages.iter().filter(|stage| matches!(stage, v2::Stage::Dense)).count();
         check::count("dense stages", dense, self.layers.len())?;
         let mut layers = self.layers.into_iter();
@@ -128,7 +132,7 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
                 v2::Stage::Features { layer, plain } => {
                     Stage::Features(Features::new(layer, plain.into_live()?)?)
                 }
-                v2::Stage::Coefficients(_) => {
+                v2::Stage::Coefficients { .. } => {
                     return Err(Error::Malformed("a stage follows the coefficients".into()));
                 }
                 v2::Stage::Activation(activation) => Stage::Activation(activation),
@@ -138,6 +142,6 @@ impl<T: Float> Form<Network<T>> for v2::Network<T> {
             })
         };
         let stages: Vec<_> = stages.into_iter().map(live).collect::<Result<_>>()?;
-        Network::assemble(stages, coefficients, self.seed)
+        Network::assemble(stages, coefficients, self.seed)?.with_coefficient_units(units)
     }
 }

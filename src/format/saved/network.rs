@@ -128,6 +128,7 @@ impl<'a> Writer<'a> {
             stages: (stages.len() > layers.len()).then_some(stages),
             layers,
             coefficients: network.coefficients().iter().map(|value| value.wide()).collect(),
+            coefficient_units: network.coefficient_units.clone(),
             seed: network.seed,
         }
     }
@@ -193,7 +194,8 @@ impl Reader {
                 StageOutline::BlockEnd => passed(Stage::BlockEnd),
             });
         }
-        Network::assemble(stages, plan.coefficients.into_iter().map(T::of).collect(), plan.seed)
+        Network::assemble(stages, plan.coefficients.into_iter().map(T::of).collect(), plan.seed)?
+            .with_coefficient_units(plan.coefficient_units)
     }
 
     fn layer<T: Float>(

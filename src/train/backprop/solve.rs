@@ -52,7 +52,7 @@ impl<T: Float> Backprop<T> {
             scratch.apply(learner, &sums.by_parameters, limits, update).ok()?;
             if !net.coefficients.is_empty() {
                 let gradient = (&sums.by_coefficients[..], settings.clip_norm);
-                update_coefficients(&mut net.coefficients, memory.0.last_mut()?, gradient, update)?;
+                update_coefficients(net, memory.0.last_mut()?, gradient, update)?;
             }
         }
         equations.means = means;
@@ -60,9 +60,10 @@ impl<T: Float> Backprop<T> {
     }
 }
 
-/// A step for the coefficients, with no penalty or decay. Their gradient is clipped by itself.
+/// A step for the coefficients in their units, with no penalty or decay. Their gradient is clipped
+/// by itself.
 fn update_coefficients<T: Float>(
-    coefficients: &mut [T],
+    net: &mut Network<T>,
     memories: &mut [Parameters<T>],
     (gradient, clip_norm): (&[f64], Option<f64>),
     update: Update,
@@ -70,13 +71,16 @@ fn update_coefficients<T: Float>(
     let scale = clip_norm
         .map_or(1., |limit| (limit / gradient.iter().copied().fold(0., f64::hypot)).min(1.));
     let update = Update { adjustments: Some(Adjustments { scale, ..Adjustments::NONE }), ..update };
-    let mut values = Parameters::try_zeros(1, coefficients.len())?;
+    let units = aview1(&net.coefficient_units);
+    let mut values = Parameters::try_zeros(1, units.len())?;
     let mut slopes = values.clone();
-    values.biases_mut().assign(&aview1(coefficients));
+    values.biases_mut().assign(&(aview1(&net.coefficients).mapv(T::wide) / units).mapv(T::of));
     slopes.biases_mut().assign(&aview1(gradient).mapv(T::of));
     let is_finite =
         kernels::<T>().update(&update, &slopes.values, span(&mut values.values, memories));
-    is_finite.then(|| values.biases().assign_to(coefficients))
+    let stepped = (values.biases().mapv(T::wide) * units).mapv(T::of);
+    (is_finite && stepped.iter().all(|value| value.is_finite()))
+        .then(|| stepped.assign_to(&mut net.coefficients[..]))
 }
 
 impl<T: Float> Solve<'_, Backprop<T>, T> {

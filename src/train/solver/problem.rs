@@ -13,7 +13,7 @@ use crate::train::epochs::Outcome;
 use crate::train::network_run::Jobs;
 use crate::train::solve::Equations;
 
-/// A gradient is in the order of [`Network::learned`]. A loss that cannot be found is NaN.
+/// A gradient is by [`Network::learned_in_units`]. A loss that cannot be found is NaN.
 pub trait Problem<T: Float> {
     /// The rows or points in use.
     fn rows(&self) -> usize;
@@ -135,8 +135,8 @@ fn flat<T: Float>(
 /// Gives a trial network these values, and returns them as it holds them: rounded, and zero for
 /// removed connections. `None` if one is not finite.
 pub fn try_out<T: Float>(trial: &mut Network<T>, learned: &ArrayRef1<f64>) -> Option<Array1<f64>> {
-    trial.set_learned(learned).ok()?;
-    Some(trial.learned())
+    trial.set_learned_in_units(learned).ok()?;
+    Some(trial.learned_in_units())
 }
 
 /// The values that a penalty applies to: all that `net` learns, with zeros for its coefficients.

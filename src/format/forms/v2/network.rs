@@ -38,7 +38,10 @@ pub enum Stage<T: Float> {
         plain: u64,
     },
     /// The network's unknown coefficients, which come last if it has any.
-    Coefficients(Vec<T>),
+    Coefficients {
+        values: Vec<T>,
+        units: Vec<f64>,
+    },
 }
 
 form! {
@@ -109,6 +112,8 @@ form! {
         stages: Option<Vec<StageOutline>>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         coefficients: Vec<f64>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        coefficient_units: Vec<f64>,
         seed: Option<u64>,
     }
 }

@@ -195,13 +195,13 @@ impl<T: Float> NetworkRun<'_, Lbfgs, T> {
                 return Outcome::FAILED;
             };
             if here.is_none() || has_changed {
-                here = Point::of(problem, net, net.learned(), l2);
+                here = Point::of(problem, net, net.learned_in_units(), l2);
             }
             let Some(here) = &mut here else { return Outcome::FAILED };
             let next = trainer.step((problem, &mut trial), here);
             let converged = next.is_none();
             if let Some(next) = next {
-                net.set_learned(&next.parameters).expect("they were tried out");
+                net.set_learned_in_units(&next.parameters).expect("they were tried out");
                 *here = next;
             }
             Outcome { converged, ..problem.outcome(net, here.loss, conditions) }

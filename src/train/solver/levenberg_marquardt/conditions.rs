@@ -66,8 +66,8 @@ impl<T: Float> Residuals<T> for Equations<'_, T> {
                         parameters.zip(&mut slots),
                     );
                 }
-                let by_coefficients =
-                    (0..unknowns.coefficients).map(|index| evaluator.by_coefficient(group, index));
+                let by_coefficients = (0..unknowns.coefficients)
+                    .map(|index| evaluator.by_coefficient(net, group, index));
                 let rest =
                     by_coefficients.chain([(Lanes(evaluator.residuals[residual]) * scale).0]);
                 rest.zip(slots)

@@ -88,7 +88,8 @@ impl<'a, T: Float, P: Residuals<T>> Solver<'a, T, P> {
             self.problem.gradient(net);
             return None;
         };
-        let (unknowns, l2_before) = (self.normal.unknowns.select(&net.learned()), trainer.get_l2());
+        let (unknowns, l2_before) =
+            (self.normal.unknowns.select(&net.learned_in_units()), trainer.get_l2());
         let weights = penalized(net, &unknowns);
         match self.sample {
             Some(sample) => {
@@ -115,7 +116,7 @@ impl<'a, T: Float, P: Residuals<T>> Solver<'a, T, P> {
         // Nielsen's rule: a third of the damping after a perfect step, twice after a poor one.
         trainer.state.damping =
             Some(damping * (1. - (2. * step.quality - 1.).powi(3)).max(1. / 3.));
-        net.set_learned(&step.parameters).expect("they were tried out");
+        net.set_learned_in_units(&step.parameters).expect("they were tried out");
         self.loss = Some(step.loss);
         Some(self.problem.outcome(net, step.loss, conditions))
     }
