@@ -146,6 +146,7 @@ impl<T: Float> QuantizedLayer<T> {
     ) -> bool {
         let layer = Int8Layer {
             inputs: self.inputs,
+            outputs: self.outputs,
             centres: self.is_centred.then_some(&self.centres),
             factors: &self.factors,
             precision: self.precision,

@@ -11,7 +11,7 @@ use crate::kernel::simd::prefetch::LINE_BYTES;
 use crate::kernel::simd::vector::Vector;
 
 /// The bits in each half of a fine code.
-const HALF_BITS: u32 = 7;
+pub const HALF_BITS: u32 = 7;
 
 /// How many bits a layer's inputs are rounded to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +23,11 @@ pub enum Precision {
 }
 
 impl Precision {
+    #[inline(always)]
+    pub fn of_planes(planes: usize) -> Self {
+        if planes == 1 { Self::Coarse } else { Self::Fine }
+    }
+
     /// The rows of bytes for one row of floats.
     #[inline(always)]
     pub fn planes(self) -> usize {
@@ -47,6 +52,18 @@ pub struct Scale<T> {
     pub zero: i32,
 }
 
+/// The share of a row's range that one step takes. One code is kept in hand, as the zero is rounded too.
+#[inline(always)]
+pub fn share(precision: Precision) -> f64 {
+    1. / f64::from((1 << precision.bits()) - 2)
+}
+
+/// Adding this rounds a number to an integer, and leaves that integer in the lowest bits.
+#[inline(always)]
+pub fn rounder<V: Vector>(isa: V::Isa) -> V {
+    V::of(isa, 1.5 * (1u64 << V::MANTISSA_BITS) as f64)
+}
+
 /// Writes (x − centre) · factor to `line`, and returns the step between its codes and its lowest
 /// value. The lists are padded with zeros, and `x` may go on past its `inputs`.
 #[inline(always)]
@@ -58,7 +75,7 @@ pub fn equalize<V: Vector>(
     line: &mut [V::Scalar],
 ) -> [V::Scalar; 2] {
     let zero = V::of(isa, 0.);
-    let (mut low, mut high, mut sum, mut at) = (zero, zero, zero, 0);
+    let (mut low, mut high, mut spoilt, mut at) = (zero, zero, zero, 0);
     let len = inputs.next_multiple_of(V::LEN);
     let (factors, line) = (&factors[..len], &mut line[..len]);
     macro_rules! put {
@@ -70,10 +87,12 @@ pub fn equalize<V: Vector>(
             values = values * Vectors::load(isa, factors, at);
             values.store(line, at);
             let [mut least, mut most] = [values.0[0]; 2];
+            let mut zeros = values.0[0] * zero;
             for value in &values.0[1..] {
                 (least, most) = (least.min(*value), most.max(*value));
+                zeros = value.mul_add(zero, zeros);
             }
-            (low, high, sum) = (low.min(least), high.max(most), sum + values.sum());
+            (low, high, spoilt) = (low.min(least), high.max(most), spoilt + zeros);
             at += $n * V::LEN;
         };
     }
@@ -85,12 +104,10 @@ pub fn equalize<V: Vector>(
         put!(1, Vectors([V::load_first(isa, &x[at..], inputs - at)]));
     }
     let (low, high) = (low.reduce_min(), high.reduce_max());
-    // One code is kept in hand, as the zero is rounded too. The tiny term spares a row of zeros a
-    // division by zero.
-    let share = V::Scalar::of(1. / f64::from((1 << precision.bits()) - 2));
-    let step = (high - low) * share + V::Scalar::of(V::TINY);
-    // The minimum and maximum may pass over a NaN, which the sum does not.
-    [if (sum * zero).simd_eq(zero).all_true() { step } else { Sealed::of(f64::NAN) }, low]
+    // The tiny term spares a row of zeros a division by zero.
+    let step = (high - low) * V::Scalar::of(share(precision)) + V::Scalar::of(V::TINY);
+    // The minimum and maximum may pass over a NaN, which a product with zero does not.
+    [if spoilt.simd_eq(zero).all_true() { step } else { Sealed::of(f64::NAN) }, low]
 }
 
 /// Rounds an [`equalize`]d line, padded to whole cache lines of codes, into each plane of `codes`.
@@ -102,10 +119,8 @@ pub fn encode<V: Vector>(
     precision: Precision,
     codes: &mut [u8],
 ) -> Scale<V::Scalar> {
-    // Adding this rounds a number to an integer, and leaves that integer in the lowest bits.
-    let rounder = V::of(isa, 1.5 * (1u64 << V::MANTISSA_BITS) as f64);
     let inverse = V::splat(isa, V::Scalar::of(1.) / step);
-    let shift = rounder - V::splat(isa, low) * inverse;
+    let shift = rounder::<V>(isa) - V::splat(isa, low) * inverse;
     let (high, low) = codes.split_at_mut(line.len());
     for (run, values) in line.chunks_exact(V::BYTES).enumerate() {
         let mut words = [<V::Isa as Simd>::u32s::splat(isa, 0); 4];

@@ -14,7 +14,7 @@ pub const GRAIN: usize = 16;
 /// The most rows and neurons in a tile.
 pub const TILE: (usize, usize) = (6, 64);
 /// The inputs whose weights share a 32-bit lane.
-const GROUP: usize = 4;
+pub const GROUP: usize = 4;
 
 /// The share of the allowed range that one neuron's weights take, with codes up to `largest_code`.
 ///
@@ -73,6 +73,13 @@ impl Weights {
     pub fn set(&mut self, neuron: usize, input: usize, weight: i8) {
         let place = self.place(neuron, input);
         self.values[place] = weight;
+    }
+
+    /// The weights from `neuron` on, and the distance between two groups of inputs there.
+    #[inline(always)]
+    pub fn starting_at(&self, neuron: usize) -> (&[i8], usize) {
+        let start = self.place(neuron, 0);
+        (&self.values[start..], self.place(neuron, GROUP) - start)
     }
 
     /// The band that starts at neuron `first`, and its number of neurons.

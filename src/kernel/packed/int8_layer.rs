@@ -3,6 +3,7 @@
 use super::Family;
 use super::codes::{self, Decoding, Precision, Scale};
 use super::int8::{self, Ahead, TILE, Weights};
+use super::int8_narrow;
 use super::int8_skip::{self, Lines, Terms};
 use crate::float::Float;
 use crate::kernel::dispatch::{Compiled, on};
@@ -14,6 +15,7 @@ use crate::kernel::simd::vector::Vector;
 #[derive(Clone, Copy)]
 pub struct Int8Layer<'a, T> {
     pub inputs: usize,
+    pub outputs: usize,
     /// `None` if they are all zero.
     pub centres: Option<&'a [T]>,
     pub factors: &'a [T],
@@ -90,6 +92,14 @@ impl<V: Vector> Int8Kernels<V::Scalar> for Compiled<V> {
                 on!(isa, row::<V, 1>(isa, layer, x.values, scratch, out))
             }
             ((x, 1), Precision::Fine) => on!(isa, row::<V, 2>(isa, layer, x.values, scratch, out)),
+            (_, precision) if const { !V::DOUBLE } && int8_narrow::suits::<V>(layer, x.1) => {
+                let scratch = (&mut scratch.line, &mut scratch.sums);
+                if precision == Precision::Coarse {
+                    on!(isa, int8_narrow::rows::<V, 1>(isa, layer, x, scratch, ahead, out))
+                } else {
+                    on!(isa, int8_narrow::rows::<V, 2>(isa, layer, x, scratch, ahead, out))
+                }
+            }
             _ => on!(isa, rows::<V>(isa, layer, x, scratch, ahead, out)),
         }
     }
@@ -120,7 +130,7 @@ fn row<V: Vector, const PLANES: usize>(
     scratch: &mut Int8Scratch<V::Scalar>,
     out: &mut [V::Scalar],
 ) {
-    let precision = if PLANES == 1 { Precision::Coarse } else { Precision::Fine };
+    let precision = Precision::of_planes(PLANES);
     let (stride, width) = (codes::stride(layer.inputs), layer.weights.width);
     let (line, codes) = (scratch.line.scratch(stride), scratch.codes.scratch(PLANES * stride));
     let lists = (layer.centres, layer.factors);

@@ -6,6 +6,7 @@
 pub mod codes;
 pub mod int8;
 pub mod int8_layer;
+mod int8_narrow;
 pub mod int8_skip;
 pub mod row;
 

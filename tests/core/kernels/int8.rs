@@ -27,7 +27,7 @@ fn of_whole_weights<T: Real>(weights: &Array2<i32>, input_bits: u32) -> Packed<T
 fn sums_are_exact<T: Real>() {
     let mut random = Draw::new(0).0;
     for (inputs, outputs, rows) in
-        [(2, 1, 3), (7, 20, 8), (67, 40, 13), (130, 70, 5), (300, 200, 2)]
+        [(2, 1, 3), (7, 20, 8), (67, 40, 13), (130, 70, 5), (300, 200, 2), (7, 7, 16), (43, 50, 45)]
     {
         for bits in [8, 14] {
             // Each pair of weights is as large as 8-bit codes allow.
@@ -107,12 +107,35 @@ fn an_accumulator_does_not_drift<T: Real>() {
     }
 }
 
+#[test]
+fn narrow_layers_give_a_row_the_same_bits_in_any_batch() {
+    let mut precisions = std::collections::BTreeSet::new();
+    for (inputs, units) in [(1, 1), (7, 7), (33, 50), (56, 128)] {
+        let net = shaken(network::<f32>(&[inputs, units, 9], Relu, Linear));
+        let mut x = Draw::new(0).matrix::<f32>(61, inputs);
+        let own = net.quantize(&x).unwrap();
+        // Weights that suit 8-bit inputs suit 14-bit ones too.
+        let mut finer = serde_json::to_value(&own).unwrap();
+        finer["weights"]["Quantized"]["rounding"]["input_bits"] = json!(14);
+        let both = [own, serde_json::from_value(finer).unwrap()];
+        (x[[20, 0]], x[[60, inputs - 1]]) = (f32::INFINITY, f32::NAN);
+        x.row_mut(3).fill(1e37);
+        x.row_mut(4).fill(0.);
+        for packed in both {
+            precisions.insert(packed.to_string().contains(" 14-bit"));
+            let bits = |y: Array2<f32>| y.mapv(|y| (!y.is_nan()).then(|| y.to_bits()));
+            assert_eq!(bits(packed.predict(&x).unwrap()), bits(row_by_row(&packed, &x)), "{net}");
+        }
+    }
+    assert_eq!(precisions.len(), 2);
+}
+
 in_both_types!(sums_are_exact, every_stage_and_route, an_accumulator_does_not_drift);
 
 /// A checksum of what a `Relu` network gives when it is quantised here, by each route.
 fn checksum() -> String {
     let (net, x) =
-        (shaken(network::<f32>(&[37, 300, 130, 5], Relu, Linear)), rows_with_zeros(99, 37));
+        (shaken(network::<f32>(&[37, 300, 130, 50, 21, 5], Relu, Linear)), rows_with_zeros(99, 37));
     let packed = net.quantize(&x).unwrap();
     let all = [
         packed.predict(&x).unwrap(),
