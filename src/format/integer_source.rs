@@ -73,7 +73,8 @@ impl<T: Float> Packed<T> {
     /// use feedforward::prelude::*;
     ///
     /// let net = Network::<f32>::builder(2).layer(8, Activation::Relu).layer(1, Activation::Linear).seed(0).build()?;
-    /// let source = net.quantize(&[[0., 1.], [1., 0.], [1., 1.]])?.to_rust_source();
+    /// let typical_rows = Array2::from_shape_fn((100, 2), |(row, column)| (row * (column + 1)) as f32).sin();
+    /// let source = net.quantize(&typical_rows)?.to_rust_source();
     /// assert!(source.contains("static WEIGHTS_0: [[i8; 2]; 8]"));
     /// assert!(!source.contains("f64"));
     /// # Ok::<(), feedforward::Error>(())

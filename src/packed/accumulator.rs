@@ -30,7 +30,9 @@ const LARGEST_FACTOR: f64 = 4096.;
 ///
 /// let net = Network::<f32>::builder(768).layer(32, Activation::Clamp(0., 1.)).layer(1, Activation::Linear).build()?;
 /// let mut positions = SparseRows::new(768);
-/// positions.push_row([(12, 1.), (500, 1.)])?;
+/// for square in 12..64 {
+///     positions.push_row([(square, 1.), (500, 1.)])?;
+/// }
 /// let packed = net.quantize(&positions)?;
 ///
 /// let (mut position, mut workspace) = (packed.accumulator()?, packed.workspace());
@@ -96,7 +98,8 @@ impl<T: Float> Accumulator<T> {
         self.change(input, 1)
     }
 
-    /// Takes back an [`add`](Self::add) of that input.
+    /// Takes back an [`add`](Self::add) of that input. It subtracts 1, so an input that was off
+    /// becomes −1: the accumulator keeps only sums, and does not know which inputs are on.
     ///
     /// # Errors
     /// If there is no such input.

@@ -10,7 +10,7 @@ use super::quantized::QuantizedLayer;
 use super::walk::Walk;
 use super::{Layers, Packed};
 use crate::check;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::inputs::{Inputs, Samples};
 use crate::kernel::packed::codes::Precision;
@@ -26,9 +26,18 @@ const SAMPLE_VALUES: usize = 1 << 24;
 const SAMPLE_ROWS: (usize, usize) = (64, 1024);
 /// The share of the outputs' spread that an error may reach with inputs of 8 bits.
 const TOLERANCE: f64 = 0.02;
+/// An error measured on fewer distinct rows than this is often several times too small.
+const FEWEST_ROWS: usize = 8;
+/// The scaling and the biases fit fewer distinct rows than this much better than they fit new ones.
+const ENOUGH_ROWS: usize = 32;
+/// The parts that so few rows are split into, to be measured one by one with a fit to the others.
+const FOLDS: usize = 4;
 
 /// How far a quantised network's outputs are from the original's, on the rows that it was quantised
 /// with. All four are in the outputs' own units.
+///
+/// Fewer than 32 distinct rows would flatter a network that was fitted to them. So they are
+/// cross-validated: each row's error is that of a network quantised without it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct QuantizationError {
@@ -97,20 +106,30 @@ impl<T: Float> Network<T> {
     /// ```
     ///
     /// # Errors
-    /// If there is no row, the rows have another number of columns, or they or their outputs are not
-    /// finite.
+    /// If there are fewer than 8 distinct rows, the rows have another number of columns, or they or
+    /// their outputs are not finite.
     pub fn quantize(&self, typical_rows: &(impl Inputs<T> + ?Sized)) -> Result<Packed<T>> {
         let x = typical_rows.samples();
         x.check(self.inputs())?;
         let wanted = self.predict(typical_rows)?;
         check::finite("outputs for the typical rows", &wanted)?;
         let wide = folded(&self.cast::<f64>()?, FARTHEST_MEAN);
-        let with = |precision| -> Result<_> {
+        let (all, folds) = (Vec::from_iter(0..x.dim().0), folds(&x)?);
+        let fitted_to = |rows: &[usize], precision| -> Result<_> {
             let network = wide.cast()?;
-            let layers = quantize_layers(&wide, &network, &x, precision)?;
-            let packed = Packed::new(network, Layers::Quantized(layers));
-            let error = QuantizationError::between(&packed.predict(typical_rows)?, &wanted)?;
-            Ok((packed, error))
+            let layers = quantize_layers(&wide, &network, (&x, rows), precision)?;
+            Ok(Packed::new(network, Layers::Quantized(layers)))
+        };
+        let with = |precision| -> Result<_> {
+            let packed = fitted_to(&all, precision)?;
+            let mut found = packed.predict(typical_rows)?;
+            for held_out in &folds {
+                let mut others = all.clone();
+                others.retain(|row| held_out.binary_search(row).is_err());
+                let fresh = fitted_to(&others, precision)?.predict(typical_rows)?;
+                held_out.iter().for_each(|&row| found.row_mut(row).assign(&fresh.row(row)));
+            }
+            Ok((packed, QuantizationError::between(&found, &wanted)?))
         };
         let (mut packed, mut error) = with(Precision::Coarse)?;
         // A probability near one half moves with the least change, and some row always has one.
@@ -125,20 +144,46 @@ impl<T: Float> Network<T> {
     }
 }
 
-/// Takes some of the rows through `network`, which is `wide` in `T`, and quantises each layer as they
-/// reach it. So a layer is fitted to the inputs that it will really get.
+/// The rows to hold out in turn, with all copies of a row together. There are none if there are enough
+/// distinct rows.
+fn folds<T: Float>(x: &Samples<T>) -> Result<Vec<Vec<usize>>> {
+    let (mut distinct, mut folds) = (Vec::new(), vec![Vec::new(); FOLDS]);
+    let mut values = vec![T::zero(); x.dim().1];
+    for row in 0..x.dim().0 {
+        x.write_row(row, &mut values);
+        let index = distinct.iter().position(|seen| *seen == values).unwrap_or_else(|| {
+            distinct.push(values.clone());
+            distinct.len() - 1
+        });
+        if distinct.len() == ENOUGH_ROWS {
+            return Ok(Vec::new());
+        }
+        folds[index % FOLDS].push(row);
+    }
+    if distinct.len() < FEWEST_ROWS {
+        return Err(Error::Incompatible(format!(
+            "too few distinct typical rows to measure the error of quantising: found {}, wanted at \
+             least {FEWEST_ROWS}, and a few hundred are best",
+            distinct.len()
+        )));
+    }
+    Ok(folds)
+}
+
+/// Takes some of the `rows` of `x` through `network`, which is `wide` in `T`, and quantises each layer
+/// as they reach it. So a layer is fitted to the inputs that it will really get.
 fn quantize_layers<T: Float>(
     wide: &Network<f64>,
     network: &Network<T>,
-    x: &Samples<T>,
+    (x, rows): (&Samples<T>, &[usize]),
     precision: Precision,
 ) -> Result<Vec<QuantizedLayer<T>>> {
-    let (walk, (rows, columns)) = (Walk::new(&network.stages), x.dim());
+    let (walk, columns) = (Walk::new(&network.stages), x.dim().1);
     let samples =
-        (SAMPLE_VALUES / (walk.len + columns)).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1).min(rows);
+        (SAMPLE_VALUES / (walk.len + columns)).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1).min(rows.len());
     let mut sample = check::zeros(samples, columns)?.into_raw_vec_and_offset().0;
     for (index, out) in sample.chunks_mut(columns).enumerate() {
-        x.write_row((index as u64 * rows as u64 / samples as u64) as usize, out);
+        x.write_row(rows[(index as u64 * rows.len() as u64 / samples as u64) as usize], out);
     }
     let is_sparse = matches!(x, Samples::Sparse(_)) && network.stages.program().starts_dense();
     let first = if is_sparse { Reads::SparseRows } else { Reads::Rows };

@@ -50,6 +50,24 @@ fn the_reported_error_is_that_on_the_typical_rows() {
 }
 
 #[test]
+fn a_few_typical_rows_do_not_understate_the_error() {
+    let (net, mut draw) = (network::<f32>(&[6, 64, 64, 1], Relu, Linear), Draw::new(0));
+    let fresh = draw.matrix::<f32>(300, 6);
+    for (distinct, copies) in [(8, 1), (8, 40), (12, 1), (20, 1)] {
+        // So few rows give a noisy estimate, so several draws are pooled.
+        let (mut reported, mut met) = (0., 0.);
+        for _ in 0..10 {
+            let picks = Vec::from_iter((0..distinct * copies).map(|row| row / copies));
+            let typical = draw.matrix::<f32>(distinct, 6).select(Axis(0), &picks);
+            let packed = net.quantize(&typical).unwrap();
+            reported += packed.quantization_error().unwrap().rms;
+            met += (squares(&packed, &net, &fresh)[0][0] / 300.).sqrt();
+        }
+        assert!((0.8..1.5).contains(&(reported / met)), "{distinct}: {reported} against {met}");
+    }
+}
+
+#[test]
 fn rows_outside_the_typical_range_do_not_saturate() {
     let (net, mut draw) = (network::<f32>(&[12, 64, 32, 3], Relu, Linear), Draw::new(0));
     let mut typical = draw.matrix::<f32>(200, 12).abs();
@@ -105,7 +123,10 @@ fn bad_input_is_refused() {
     assert_refused(net.quantize(&[[1., 2., 3.]]), &["found 3, wanted 2"]);
     assert_refused(net.quantize(&[[1., f32::NAN]]), &["row 0, column 1", "finite"]);
     assert_refused(bare::<f32>(Exp).quantize(&[[1000.]]), &["outputs for the typical rows"]);
-    for packed in [net.pack(), net.quantize(&[[0., 0.]]).unwrap()] {
+    let copies = Array2::from_shape_fn((50, 2), |(row, _)| (row % 7) as f32);
+    assert_refused(net.quantize(&copies), &["distinct", "found 7, wanted at least 8"]);
+    assert_refused(net.quantize(&sparse(&copies)), &["distinct", "found 7, wanted at least 8"]);
+    for packed in [net.pack(), net.quantize(&Draw::new(0).matrix(8, 2)).unwrap()] {
         let mut workspace = packed.workspace();
         assert_refused(packed.predict(&[[1.]]), &["found 1, wanted 2"]);
         assert_refused(packed.predict_row(&[1.], &mut workspace), &["found 1, wanted 2"]);
@@ -120,7 +141,7 @@ fn bad_input_is_refused() {
 
 #[test]
 fn an_accumulator_says_when_it_is_too_full_and_recovers() {
-    let packed = bare::<f32>(Linear).quantize(&[[0.], [1.]]).unwrap();
+    let packed = bare::<f32>(Linear).quantize(&Draw::new(0).matrix(8, 1)).unwrap();
     let (mut accumulator, mut workspace) = (packed.accumulator().unwrap(), packed.workspace());
     (0..5000).for_each(|_| accumulator.add(0).unwrap());
     assert_refused(accumulator.predict(&mut workspace), &["too many inputs"]);

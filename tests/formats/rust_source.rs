@@ -165,7 +165,8 @@ fn quantised_source_computes_in_integers_and_does_not_saturate() {
 #[test]
 fn values_beyond_the_fixed_point_are_a_compile_error() {
     let net = Network::<f32>::builder(1).layer(1, Activation::Linear).seed(0).build().unwrap();
-    for (rows, words) in [([[1e12], [2e12]], "too large"), ([[0.], [1e-9]], "vary too little")] {
+    for (step, words) in [(1e12, "too large"), (1e-10, "vary too little")] {
+        let rows = Array2::from_shape_fn((10, 1), |(row, _)| row as f32 * step);
         let (source, folder) = (net.quantize(&rows).unwrap().to_rust_source(), scratch().0);
         let compiled = rustc(folder.path(), "net.rs", &source).arg("--crate-type=lib").output();
         assert!(String::from_utf8(compiled.unwrap().stderr).unwrap().contains(words));

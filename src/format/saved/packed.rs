@@ -26,7 +26,8 @@ impl<T: Float> Packed<T> {
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("small.safetensors");
     /// let net = Network::<f32>::builder(2).layer(4, Activation::Tanh).layer(1, Activation::Sigmoid).build()?;
-    /// let small = net.quantize(&[[0., 1.], [1., 0.], [1., 1.]])?;
+    /// let typical_rows = Array2::from_shape_fn((100, 2), |(row, column)| (row * (column + 1)) as f32).sin();
+    /// let small = net.quantize(&typical_rows)?;
     /// small.save(&path)?;
     /// assert_eq!(Packed::<f32>::load(&path)?, small);
     /// # Ok::<(), feedforward::Error>(())
