@@ -77,8 +77,8 @@ pub struct Workspace<T: Float = f32> {
     row: Vec<T>,
     /// Rows of inputs that have been written out.
     pub(crate) written: Vec<T>,
-    /// Those rows on their way, if they came column by column.
-    columns: Matrix<T>,
+    /// Rows of inputs that came column by column.
+    pub(crate) columns: Matrix<T>,
     pub(crate) int8: Int8Scratch<T>,
     /// The order in which a packed chain took its bands for the last row.
     pub(crate) backwards: bool,
@@ -145,19 +145,6 @@ impl<T: Float> Workspace<T> {
         let layout = layout_to_predict(model, x.dim().0.min(size));
         for (index, out) in out.chunks_mut(size * outputs).enumerate() {
             self.panel.predict(model, x, index * size, layout, out);
-        }
-    }
-
-    /// Fills `out` with the rows of `x` from `first` on.
-    pub(crate) fn write_out(&mut self, x: &Samples<T>, first: usize, out: &mut [T]) {
-        match x {
-            Samples::Dense(x) if x.view().is_some_and(|view| view.strides()[0] == 1) => {
-                self.columns.load_by_unit(x, first, out.len() / x.dim.1);
-                self.columns.write_rows(Layout::ByUnit, out);
-            }
-            _ => (first..)
-                .zip(out.chunks_mut(x.dim().1))
-                .for_each(|(row, out)| x.write_row(row, out)),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::inputs::{Inputs, Samples};
 use crate::kernel::memory::strided::in_step;
 use crate::kernel::packed::int8::Ahead;
 use crate::kernel::packed::int8_layer::Int8Scratch;
-use crate::kernel::{Strided, kernels};
+use crate::kernel::{Layout, Strided, kernels};
 use crate::threads::{share, worth_waking};
 
 /// The most rows that go through a quantised network together, which are whole tiles of any height.
@@ -200,8 +200,9 @@ impl<T: Float> Packed<T> {
         out: &mut [T],
         workspace: &mut Workspace<T>,
     ) {
-        let (program, mut written) =
-            (self.plan.network.stages.program(), take(&mut workspace.written));
+        let program = self.plan.network.stages.program();
+        let (mut written, mut columns) =
+            (take(&mut workspace.written), take(&mut workspace.columns));
         let (stride, outputs) = (program.inputs, program.outputs);
         let (sparse, rows) = match x {
             Samples::Sparse(rows) => (program.starts_dense().then_some(rows), None),
@@ -211,29 +212,39 @@ impl<T: Float> Packed<T> {
         let size = (PANEL_VALUES / row_values).clamp(1, PANEL_ROWS);
         for out in out.chunks_mut(size * outputs) {
             let (samples, mut ahead) = (out.len() / outputs, 0..0);
-            let values = if let Some(rows) = rows {
+            let inputs = if let Some(rows) = rows {
                 let next = rows[(first + samples) * stride..].chunks(size * stride).next();
                 let next = next.unwrap_or_default().as_ptr_range();
                 ahead = next.start.addr()..next.end.addr();
-                &rows[first * stride..]
+                Strided { values: &rows[first * stride..], stride }
             } else if sparse.is_some() {
-                &[]
+                Strided { values: &[], stride }
+            } else if let Samples::Dense(x) = x
+                && x.view().is_some_and(|view| view.strides()[0] == 1)
+            {
+                columns.load_by_unit(x, first, samples);
+                columns.transpose_to(Layout::BySample);
+                columns.values(Layout::BySample)
             } else {
                 written.resize(samples * stride, T::zero());
-                workspace.write_out(x, first, &mut written);
-                &written[..]
+                (first..)
+                    .zip(written.chunks_mut(stride))
+                    .for_each(|(row, out)| x.write_row(row, out));
+                Strided { values: &written, stride }
             };
-            let x = (Strided { values, stride }, samples);
-            let results = self.panel(layers, x, workspace, ahead, |scratch, out| {
-                let (x, mut is_activated) = (sparse?, false);
-                for (row, out) in (first..first + samples).zip(out.chunks_mut(layers[0].width())) {
-                    is_activated = layers[0].forward_sparse(x.row(row), scratch, out);
-                }
-                Some(is_activated)
-            });
+            let results =
+                self.panel(layers, (inputs, samples), workspace, ahead, |scratch, out| {
+                    let (x, mut is_activated) = (sparse?, false);
+                    for (row, out) in
+                        (first..first + samples).zip(out.chunks_mut(layers[0].width()))
+                    {
+                        is_activated = layers[0].forward_sparse(x.row(row), scratch, out);
+                    }
+                    Some(is_activated)
+                });
             kernels::<T>().unpad(results, outputs, out);
             first += samples;
         }
-        workspace.written = written;
+        (workspace.written, workspace.columns) = (written, columns);
     }
 }
