@@ -53,10 +53,20 @@ pub fn rows<V: Vector, const PLANES: usize>(
         // The last block overlaps the one before it.
         let first = (block * V::LEN).min(samples - V::LEN);
         let x = Strided { values: &x.values[first * x.stride..], stride: x.stride };
-        load::<V>(isa, x, layer.inputs, inputs);
+        // The narrowest rows gain from a constant stride, which needs no checks of bounds.
+        if x.stride == V::LEN && layer.inputs <= V::LEN {
+            load::<V>(isa, Strided { stride: V::LEN, ..x }, layer.inputs.min(V::LEN), inputs);
+        } else {
+            load::<V>(isa, x, layer.inputs, inputs);
+        }
         let scale = encode::<V, PLANES>(isa, layer, inputs, codes, ahead);
         multiply::<V, PLANES>(isa, layer, codes, scale, outputs, ahead);
-        store::<V>(isa, outputs, width, &mut out[first * width..][..V::LEN * width]);
+        let out = &mut out[first * width..];
+        if width == V::LEN {
+            store::<V>(isa, outputs, V::LEN, &mut out[..V::LEN * V::LEN]);
+        } else {
+            store::<V>(isa, outputs, width, &mut out[..V::LEN * width]);
+        }
     }
 }
 
