@@ -67,7 +67,8 @@ fn predict_row_never_allocates(sizes: &[usize]) {
 fn a_packed_network_never_allocates(sizes: &[usize]) {
     let (net, x, _) = problem(sizes, 9);
     let (row, mut out) = (x.row(1).to_vec(), Array2::zeros((9, net.outputs())));
-    for packed in [net.pack(), net.quantize(&x).unwrap()] {
+    let typical = Array2::from_shape_fn(x.dim(), |(row, column)| ((row + column) as f32).sin());
+    for packed in [net.pack(), net.quantize(&typical).unwrap()] {
         let mut workspaces = [packed.workspace(), packed.workspace()];
         let (mut unused, start) = (workspaces.iter_mut(), packed.accumulator().unwrap());
         let mut accumulator = start.clone();
