@@ -127,6 +127,15 @@ pub struct HeldOut<'a> {
     pub outputs: Array2<f32>,
     /// Whether they are the latest rows, so that their level may have drifted.
     pub is_forecast: bool,
+    pub rivals: Option<Rivals>,
+}
+
+/// How the networks of two folds differ on some held-out cases of a third.
+pub struct Rivals {
+    pub first_place: usize,
+    pub outputs: [Array2<f32>; 2],
+    /// The folds in the whole ensemble.
+    pub folds: usize,
 }
 
 impl HeldOut<'_> {

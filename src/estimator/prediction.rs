@@ -157,7 +157,7 @@ impl Ensemble {
     ) -> Result<HeldOut<'a>> {
         let rows: Vec<_> = cases.iter().map(Case::row).collect();
         let outputs = mean_outputs(self.model(), examples.x, &rows)?;
-        Ok(HeldOut { examples, cases, outputs, is_forecast: false })
+        Ok(HeldOut { examples, cases, outputs, rivals: None, is_forecast: false })
     }
 
     /// Writes the outputs for which the networks' `means` stand.

@@ -195,6 +195,7 @@ pub fn train<'a>(
         examples,
         outputs: check::zeros(held.len(), outputs)?,
         cases: held,
+        rivals: None,
         is_forecast: times.is_some(),
     };
     let mut state = Lockstep {
