@@ -1,4 +1,4 @@
-//! The figures of `docs/solvers.md` and `docs/plots.md`.
+//! The figures of solvers and plots in `docs/performance.md`.
 //!
 //! `cargo bench --all-features --bench solvers -- [franke] [sizes] [progress] [plots]`
 
