@@ -115,13 +115,15 @@ impl Costs {
         frozen: Frozen,
         rows: usize,
     ) -> Self {
+        if !frozen.trains(program, tensor) {
+            return Self { line_work: 0, fewest_lines: shape.lines };
+        }
         let operation = &program.operations[program.tensors[tensor].operation];
         let is_transposed = skips_deltas(operation, shape);
         let skips_zeros = is_transposed || operation.after_relu && shape.width >= FEWEST_COLUMNS;
         let terms = if skips_zeros { rows * 2 / 3 } else { rows };
-        let line_work = (terms + UPDATE_ROWS) * shape.width;
         Self {
-            line_work: if frozen.trains(program, tensor) { line_work } else { 0 },
+            line_work: (terms + UPDATE_ROWS) * shape.width,
             fewest_lines: match shape.by_neuron {
                 // Going back, its lines are the terms of sums that cannot be taken in parts.
                 true => shape.lines,

@@ -145,6 +145,9 @@ impl<T: Float> Panel<T> {
         share: &Share,
     ) {
         self.has_first_sums = !groups.is_empty();
+        if groups.is_empty() {
+            return;
+        }
         let own = &mut at_least(&mut self.signals, 2)[1];
         own.begin(Grid::new::<T>(Layout::ByUnit, share.picks.len(), units));
         for NeuronGroup { neurons, chunk, .. } in groups {

@@ -132,9 +132,7 @@ fn time<T: Float + From<f32>>(arguments: &[&str]) -> Outcome<f64> {
                 trainer.prepare(&mut net, &x, &y).loss_with(squared_error).run()?;
             }
             "train" => drop(trainer.fit(&mut net, &x, targets)?),
-            "step" => {
-                batches().try_for_each(|(x, y)| trainer.step(&mut net, &x, &y).map(drop))?
-            }
+            "step" => batches().try_for_each(|(x, y)| trainer.step(&mut net, &x, &y).map(drop))?,
             "tape" => {
                 let scale = share * <T as From<f32>>::from(2. / batch as f32);
                 for (x, y) in batches() {
