@@ -37,6 +37,7 @@ impl Folds {
     ///
     /// # Errors
     /// If `count` is below 2 or above the number of rows.
+    #[inline]
     pub fn ordered(rows: usize, count: usize) -> Result<Self> {
         check_count(rows, "rows", count)?;
         let (size, larger) = (rows / count, rows % count);
@@ -50,6 +51,7 @@ impl Folds {
     ///
     /// # Errors
     /// As [`ordered`](Self::ordered).
+    #[inline]
     pub fn random(rows: usize, count: usize, seed: u64) -> Result<Self> {
         let mut folds = Self::ordered(rows, count)?;
         folds.assignments.shuffle(&mut Random::new(seed).generator);
@@ -153,6 +155,7 @@ impl Folds {
     ///
     /// # Errors
     /// If there is no such fold.
+    #[inline]
     pub fn split(&self, fold: usize) -> Result<Split> {
         check::index("fold", fold, self.count)?;
         Ok(self.holding_out(fold))
@@ -163,6 +166,7 @@ impl Folds {
         (0..self.count).map(|fold| self.holding_out(fold))
     }
 
+    #[inline]
     fn holding_out(&self, fold: usize) -> Split {
         let others_train = || Split::from_marks(self.assignments.iter().map(|&own| own == fold));
         self.splits.get(fold).cloned().unwrap_or_else(others_train)

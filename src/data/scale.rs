@@ -31,6 +31,7 @@ pub struct StandardScaler {
 }
 
 impl StandardScaler {
+    #[inline]
     pub(crate) fn checked(means: Vec<f64>, scales: Vec<f64>) -> Result<Self> {
         check::not_empty("columns", means.len())?;
         check::finite_list("means", &aview1(&means), scales.len())?;

@@ -46,17 +46,20 @@ impl FoldScores {
     }
 
     /// The mean score.
+    #[inline]
     pub fn mean(&self) -> f64 {
         mean(self.0.iter().copied())
     }
 
     /// √(Σ (score − mean)² / k)
+    #[inline]
     pub fn standard_deviation(&self) -> f64 {
         deviation(self.0.iter().copied())
     }
 }
 
 impl fmt::Display for FoldScores {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let digits = f.precision().unwrap_or(4);
         write!(f, "{:.digits$} ± {:.digits$}", self.mean(), self.standard_deviation())

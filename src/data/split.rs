@@ -42,6 +42,7 @@ impl Split {
     ///
     /// # Errors
     /// If a part is empty, or a row is listed twice or is not below `rows`.
+    #[inline]
     pub fn new(rows: usize, train: &[usize], test: &[usize]) -> Result<Self> {
         check::not_empty("rows to train on", train.len())?;
         check::not_empty("rows to test on", test.len())?;
@@ -63,6 +64,7 @@ impl Split {
     ///
     /// # Errors
     /// If `test_share` is not between 0 and 1, or leaves no row to train on.
+    #[inline]
     pub fn random(rows: usize, test_share: f64, seed: u64) -> Result<Self> {
         let mut held_out = last_rows(rows, test_share)?;
         held_out.shuffle(&mut Random::new(seed).generator);
@@ -73,6 +75,7 @@ impl Split {
     ///
     /// # Errors
     /// As [`random`](Self::random).
+    #[inline]
     pub fn ordered(rows: usize, test_share: f64) -> Result<Self> {
         Ok(Self::from_marks(last_rows(rows, test_share)?.into_iter()))
     }
@@ -207,6 +210,7 @@ fn test_rows(rows: usize, share: f64) -> Result<usize> {
 }
 
 /// A mark for each row, set for the last `share` of them.
+#[inline]
 fn last_rows(rows: usize, share: f64) -> Result<Vec<bool>> {
     let first = rows - test_rows(rows, share)?;
     row_list(rows, |row| row >= first)
@@ -245,6 +249,7 @@ pub(super) fn shuffled_by_class<L: Ord>(
 
 /// Shares `total` among classes in proportion to their `sizes`, by largest remainder with ties
 /// drawn at random. No class gets its whole size.
+#[inline]
 fn apportion(total: usize, sizes: &[usize], random: &mut Random) -> Vec<usize> {
     let rows = sizes.iter().sum::<usize>() as u128;
     let exact = |class: usize| sizes[class] as u128 * total as u128;

@@ -110,6 +110,7 @@ impl Ensemble {
         gaps.fold(0., f64::max)
     }
 
+    #[inline]
     pub fn validate(&self) -> Result<()> {
         self.features.validate()?;
         self.validate_origin()?;
@@ -154,6 +155,7 @@ impl Ensemble {
 }
 
 impl fmt::Display for Ensemble {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (network, count) = (&self.networks[0], self.networks.len());
         write!(f, "{count} network{} of {}", if count == 1 { "" } else { "s" }, network.inputs())?;

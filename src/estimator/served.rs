@@ -57,6 +57,7 @@ impl PartialEq for Served {
 }
 
 impl std::fmt::Debug for Served {
+    #[inline]
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.networks.fmt(f)
     }

@@ -15,7 +15,7 @@ use super::simd::vector::Vector;
 /// It borrows its arguments. A copy would read in wide pieces what the caller has just written in
 /// narrow ones, and so wait until the kernel before had finished.
 macro_rules! on {
-    ($isa:ident, $body:expr) => {
+    ($isa:expr, $body:expr) => {
         fearless_simd::Simd::vectorize(
             $isa,
             #[inline(always)]

@@ -22,7 +22,7 @@ pub fn could_share(work: usize) -> bool {
 pub fn worth(work: usize, limit: usize) -> usize {
     match (work / WORK_PER_THREAD).min(limit) {
         #[cfg(feature = "parallel")]
-        wanted @ 2.. => wanted.min(rayon::current_num_threads()),
+        wanted @ 2.. => wanted.min(rayon_core::current_num_threads()),
         _ => 1,
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
 /// About 4 µs: longer than most waits between the parts of a step.
 const SPINS: usize = 256;
@@ -25,7 +25,7 @@ static OWN_POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
 static IDLE: LazyLock<AtomicUsize> = LazyLock::new(|| {
     let pool = OWN_POOL.get_or_init(|| {
         let named = ThreadPoolBuilder::new().thread_name(|index| format!("feedforward-{index}"));
-        named.num_threads(rayon::current_num_threads().max(2) - 1).build().ok()
+        named.num_threads(rayon_core::current_num_threads().max(2) - 1).build().ok()
     });
     AtomicUsize::new(pool.as_ref().map_or(0, ThreadPool::current_num_threads))
 });
@@ -49,14 +49,14 @@ pub fn wait_briefly(is_ready: impl Fn() -> bool) -> bool {
 /// Runs `lead` on this thread. Whenever it calls its argument, `help` is started on other threads,
 /// until it is running on `wanted` of them or on all that are free.
 pub fn with_helpers(wanted: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut(&dyn Fn())) {
-    let in_a_pool = rayon::current_thread_index().is_some();
+    let in_a_pool = rayon_core::current_thread_index().is_some();
     let reserved = !in_a_pool || own_pool().and_then(ThreadPool::current_thread_index).is_some();
     let count = if reserved { reserve(wanted) } else { wanted };
     let helpers = Helpers { count, reserved, unstarted: 0.into(), unfinished: 0.into() };
     match own_pool() {
         _ if count == 0 => lead(&|| ()),
         Some(pool) if reserved => pool.in_place_scope(|scope| helpers.serve(scope, help, lead)),
-        _ => rayon::in_place_scope(|scope| helpers.serve(scope, help, lead)),
+        _ => rayon_core::in_place_scope(|scope| helpers.serve(scope, help, lead)),
     }
 }
 
@@ -105,11 +105,11 @@ impl Helpers {
     fn wait(&self) {
         // Jobs are stolen oldest first, so while one of ours is here, it is the newest.
         while self.unstarted.load(Ordering::Relaxed) > 0
-            && rayon::yield_local() == Some(rayon::Yield::Executed)
+            && rayon_core::yield_local() == Some(rayon_core::Yield::Executed)
         {}
         let are_done = || self.unfinished.load(Ordering::Acquire) == 0;
         wait_briefly(are_done);
-        if rayon::current_thread_index().is_some() {
+        if rayon_core::current_thread_index().is_some() {
             while !are_done() {
                 std::thread::sleep(Duration::from_micros(20));
             }

@@ -108,7 +108,8 @@ impl Team<'_> {
     /// Serves until the team is done or has no work for a while. Then the thread goes back to its
     /// pool, to sleep there, and the next round calls it again.
     fn help(&self) {
-        let (count, usual) = (self.seats.len() - 1, rayon::current_thread_index().unwrap_or(0));
+        let (count, usual) =
+            (self.seats.len() - 1, rayon_core::current_thread_index().unwrap_or(0));
         let mut seats = (usual..usual + count).map(|seat| 1 + seat % count);
         let Some(own) = seats.find(|&seat| !self.seats[seat].is_taken.swap(true, Acquire)) else {
             return;

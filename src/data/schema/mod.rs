@@ -55,6 +55,7 @@ pub struct Schema {
 }
 
 impl Schema {
+    #[inline]
     pub(crate) fn new(
         named: bool,
         separator: Option<char>,
@@ -121,6 +122,7 @@ impl Schema {
     }
 
     /// As it is after saving: with rare categories named by their hashes.
+    #[inline]
     pub(crate) fn concealed(&self) -> Self {
         Self { fields: self.fields.iter().map(Field::concealed).collect(), ..self.clone() }
     }
@@ -158,6 +160,7 @@ fn check_distinct<'a>(what: &str, mut names: impl Iterator<Item = &'a String>) -
 
 /// A schema equals itself after saving, when rare categories have lost their names.
 impl PartialEq for Schema {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         (self.named, self.separator, &self.missing)
             == (other.named, other.separator, &other.missing)
@@ -166,6 +169,7 @@ impl PartialEq for Schema {
 }
 
 impl fmt::Debug for Schema {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Schema")
             .field("columns", &Vec::from_iter(self.columns()))
@@ -174,6 +178,7 @@ impl fmt::Debug for Schema {
 }
 
 impl fmt::Display for Schema {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let width = self.columns().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
         for (index, Field { name, role, reading }) in self.fields.iter().enumerate() {

@@ -97,20 +97,24 @@ impl Form<Sizes> for Vec<u64> {
 }
 
 impl Form<Steps> for Vec<v1::Step> {
+    #[inline]
     fn of(steps: &Steps) -> Result<Self> {
         steps.0.iter().map(Form::of).collect()
     }
 
+    #[inline]
     fn into_live(self) -> Result<Steps> {
         self.into_iter().map(Form::into_live).collect::<Result<_>>().map(Steps)
     }
 }
 
 impl Form<Box<Unfinished>> for v2::Unfinished {
+    #[inline]
     fn of(run: &Box<Unfinished>) -> Result<Self> {
         Form::<Unfinished>::of(run)
     }
 
+    #[inline]
     fn into_live(self) -> Result<Box<Unfinished>> {
         Form::<Unfinished>::into_live(self).map(Box::new)
     }
@@ -167,6 +171,7 @@ impl<T: Float> From<v1::Backprop<T>> for v2::Backprop<T> {
 }
 
 impl From<v1::Lbfgs> for v2::Lbfgs {
+    #[inline]
     fn from(old: v1::Lbfgs) -> Self {
         let v1::Lbfgs { version, loss, memory, l2, threads, stop, sizes, steps } = old;
         Self { version, loss, memory, l2, threads, stop, sizes, steps, unfinished: None }

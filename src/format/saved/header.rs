@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::reader::Reader;
 use crate::error::{Error, Result, in_file};
 use crate::format::forms::version;
+use crate::sorting::sort_by_key;
 
 /// The safetensors specification's limit on the JSON.
 const MOST_BYTES: u64 = 100_000_000;
@@ -63,6 +64,7 @@ const CHECKSUM: &str = "feedforward.checksum";
 const FRAMEWORK: &str = "format";
 
 impl About {
+    #[inline]
     pub fn new(kind: FileKind, content: String) -> Self {
         let entries =
             [(VERSION, version::CURRENT.to_string()), (KIND, kind.to_string()), (CONTENT, content)];
@@ -78,11 +80,13 @@ impl About {
         self.0.get(CHECKSUM)
     }
 
+    #[inline]
     pub fn set_checksum(&mut self, checksum: &Checksum) {
         self.0.insert(CHECKSUM.into(), checksum.digits());
     }
 
     /// The format version, if we can read it.
+    #[inline]
     pub fn version(&self) -> Result<u32> {
         let Some(found) = self.0.get(VERSION) else {
             return Err(Error::Malformed(
@@ -95,6 +99,7 @@ impl About {
     }
 
     /// The kind of file, if we can read its version and know all its entries.
+    #[inline]
     pub fn kind(&self) -> Result<FileKind> {
         use FileKind::{Checkpoint, Classifier, Network, Packed, Regressor};
         self.version()?;
@@ -144,6 +149,7 @@ pub struct Header {
 }
 
 impl Header {
+    #[inline]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut json = serde_json::to_vec(self).expect("it holds only strings and integers");
         json.resize(json.len().next_multiple_of(8), b' ');
@@ -175,7 +181,9 @@ impl Header {
             .map_err(|error| bad(format!("in its header, {error}")))?;
 
         let mut tensors: Vec<_> = header.tensors.clone().into_iter().collect();
-        tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);
+        // By start, then by end, as an empty tensor may start where another does.
+        sort_by_key(&mut tensors, |(_, tensor)| tensor.data_offsets.1);
+        sort_by_key(&mut tensors, |(_, tensor)| tensor.data_offsets.0);
         let layout = Metadata::new(None, tensors).map_err(|error| bad(error.to_string()))?;
         let (claimed, found) = (layout.data_len() as u64, room - len);
         if claimed != found {

@@ -39,6 +39,7 @@ pub enum Numbers {
 }
 
 impl Reader {
+    #[inline]
     pub fn open(path: &Path) -> Result<Self> {
         let (file, len) = bytes::open(path)?;
         let mut file = BufReader::new(file);

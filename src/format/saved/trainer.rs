@@ -103,12 +103,14 @@ impl<T: Float> Resumable<T> for Lbfgs {}
 impl Stored for Lbfgs {
     const NAME: &str = "Lbfgs";
 
+    #[inline]
     fn give_state(&mut self, prefix: &str, writer: &mut Writer) {
         for (index, list) in self.lists_mut().enumerate() {
             writer.list(format!("{prefix}{index}"), std::mem::take(list).to_vec());
         }
     }
 
+    #[inline]
     fn take_state(&mut self, prefix: &str, reader: &mut Reader) -> Result<()> {
         for (index, list) in self.lists_mut().enumerate() {
             *list = reader.list(&format!("{prefix}{index}"), Numbers::Finite)?.into();

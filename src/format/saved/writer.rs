@@ -15,6 +15,7 @@ use crate::float::Float;
 use crate::format::atomic::{self, Output};
 use crate::format::bytes::{Precision, encode};
 use crate::kernel::{BLOCK_BYTES, Parameters, Shape};
+use crate::sorting::sort_by_key;
 
 /// The tensors of a file to be. Each is only described until the header has been written.
 #[derive(Default)]
@@ -80,9 +81,10 @@ impl<'a> Writer<'a> {
         })
     }
 
+    #[inline]
     fn write(mut self, about: About, out: &mut dyn Output) -> Result<()> {
         // With the wider ones first every tensor is aligned, for readers that map the file.
-        self.tensors.sort_by_key(|tensor| Reverse(tensor.precision.bytes()));
+        sort_by_key(&mut self.tensors, |tensor| Reverse(tensor.precision.bytes()));
         let (mut header, mut end) = (Header { about, ..Header::default() }, 0);
         for Tensor { name, precision, shape, .. } in &self.tensors {
             let start = end;

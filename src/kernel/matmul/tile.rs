@@ -25,32 +25,19 @@ pub fn multiply<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut 
                 move || sparse::find_zeros::<V>(isa, &block.left, block.depth, bits),
             )
         };
-        blocks::each(product, out, &find_zeros, &|block, out| whole::<V>(isa, block, out));
+        blocks::each(product, out, &find_zeros, &|block, out| bands::<V>(isa, block, out));
     } else {
-        whole::<V>(isa, product, out);
-    }
-}
-
-#[inline(always)]
-fn whole<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
-    if product.left.transposed {
-        bands::<V, true>(isa, product, out);
-    } else {
-        bands::<V, false>(isa, product, out);
+        bands::<V>(isa, product, out);
     }
 }
 
 /// Cuts the columns into bands. A tile of M × N vectors needs M·N + N + 1 registers.
 #[inline(always)]
-fn bands<V: Vector, const TRANSPOSED: bool>(
-    isa: V::Isa,
-    product: &Product<V::Scalar>,
-    out: &mut [V::Scalar],
-) {
+fn bands<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
     // Without a fused multiply-add a narrow band is so slow that the padding may as well be computed.
     let columns = if V::FUSED { product.columns } else { padded::<V::Scalar>(product.columns) };
     let (mut column, mut vectors) = (0, columns.div_ceil(V::LEN));
-    let sparse = !TRANSPOSED && !product.left.nonzero.is_empty();
+    let sparse = !product.left.transposed && !product.left.nonzero.is_empty();
     while vectors > 0 {
         // Five vectors go as three and two, because a band of one is bound by its loads.
         let width = match vectors {
@@ -59,21 +46,15 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
                 sparse::band::<V, 6>(isa, product, out, column)
             }
             8.. if sparse => sparse::band::<V, 8>(isa, product, out, column),
-            4 | 6.. if const { V::REGISTERS == 32 } => {
-                band::<V, 6, 4, TRANSPOSED>(isa, product, out, column)
-            }
-            3 | 5 if const { V::REGISTERS == 32 } => {
-                band::<V, 8, 3, TRANSPOSED>(isa, product, out, column)
-            }
-            2 if const { V::REGISTERS == 32 } => {
-                band::<V, 8, 2, TRANSPOSED>(isa, product, out, column)
-            }
+            4 | 6.. if const { V::REGISTERS == 32 } => band::<V, 6, 4>(isa, product, out, column),
+            3 | 5 if const { V::REGISTERS == 32 } => band::<V, 8, 3>(isa, product, out, column),
+            2 if const { V::REGISTERS == 32 } => band::<V, 8, 2>(isa, product, out, column),
             // Without a fused multiply-add there is no broadcasting load either: have few scalars.
-            _ if const { !V::FUSED } => band::<V, 2, 4, TRANSPOSED>(isa, product, out, column),
+            _ if const { !V::FUSED } => band::<V, 2, 4>(isa, product, out, column),
             2.. if const { V::REGISTERS == 16 && V::FUSED } => {
-                band::<V, 6, 2, TRANSPOSED>(isa, product, out, column)
+                band::<V, 6, 2>(isa, product, out, column)
             }
-            _ => band::<V, 8, 1, TRANSPOSED>(isa, product, out, column),
+            _ => band::<V, 8, 1>(isa, product, out, column),
         };
         column += width * V::LEN;
         vectors -= width;
@@ -82,7 +63,7 @@ fn bands<V: Vector, const TRANSPOSED: bool>(
 
 /// Computes `N` vectors of every row, and returns `N`.
 #[inline(always)]
-fn band<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
+fn band<V: Vector, const M: usize, const N: usize>(
     isa: V::Isa,
     product: &Product<V::Scalar>,
     out: &mut [V::Scalar],
@@ -99,21 +80,15 @@ fn band<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
                 _ => 1,
             };
             while row + M == product.rows || row + M + too_few < product.rows {
-                tile::<V, M, N, TRANSPOSED>(isa, product, out, row, column);
+                tile::<V, M, N>(isa, product, out, row, column);
                 row += M;
             }
             while row < product.rows {
                 row += match product.rows - row {
-                    4 | 6.. if const { M > 4 } => {
-                        tile::<V, 4, N, TRANSPOSED>(isa, product, out, row, column)
-                    }
-                    3 | 5 if const { M > 3 } => {
-                        tile::<V, 3, N, TRANSPOSED>(isa, product, out, row, column)
-                    }
-                    2.. if const { M > 2 } => {
-                        tile::<V, 2, N, TRANSPOSED>(isa, product, out, row, column)
-                    }
-                    _ => tile::<V, 1, N, TRANSPOSED>(isa, product, out, row, column),
+                    4 | 6.. if const { M > 4 } => tile::<V, 4, N>(isa, product, out, row, column),
+                    3 | 5 if const { M > 3 } => tile::<V, 3, N>(isa, product, out, row, column),
+                    2.. if const { M > 2 } => tile::<V, 2, N>(isa, product, out, row, column),
+                    _ => tile::<V, 1, N>(isa, product, out, row, column),
                 };
             }
         },
@@ -124,7 +99,7 @@ fn band<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
 /// Computes `N` vectors of `M` rows, and returns `M`.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
-fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
+fn tile<V: Vector, const M: usize, const N: usize>(
     isa: V::Isa,
     product: &Product<V::Scalar>,
     out: &mut [V::Scalar],
@@ -153,13 +128,12 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
 
     // A full tile has load slots to spare, and uses one in each round to ask for the left operand of
     // later tiles. A band one cache line wide gains more from asking for its own next lines.
-    let look_ahead = M == 6 && (TRANSPOSED || N > 2);
     let (first, lefts) = (left.first_row + row, left.matrix);
-    if TRANSPOSED {
+    if left.transposed {
         // The range keeps the compiler from leaving `zip` as a call: see `in_step`.
         for ((_, line), scalars) in (0..depth).zip(right.lines(0, depth)).zip(lefts.lines(0, depth))
         {
-            if look_ahead {
+            if M == 6 {
                 prefetch(scalars, first + 24);
             }
             let (vectors, scalars) = (
@@ -171,6 +145,7 @@ fn tile<V: Vector, const M: usize, const N: usize, const TRANSPOSED: bool>(
             }
         }
     } else {
+        let look_ahead = M == 6 && N > 2;
         // Slices of one common length keep bounds checks out of the inner loop.
         let (mut rows, mut next_rows, depth) =
             ([lefts.values; M], [0; 8], right.lines(0, depth).len());

@@ -41,13 +41,18 @@ impl Prefetcher {
     pub fn advance(&self, count: usize) {
         let left = self.left.load(Ordering::Relaxed);
         if left > 0 {
-            let rest = left.saturating_sub(if self.arrays[0].is_long() { 1 } else { count });
-            self.left.store(rest, Ordering::Relaxed);
-            let [inputs, targets] = self.arrays;
-            for &pick in &self.picks[rest..left] {
-                inputs.prefetch(pick);
-                targets.prefetch(pick);
-            }
+            self.ask(left, count);
+        }
+    }
+
+    #[inline(never)]
+    fn ask(&self, left: usize, count: usize) {
+        let rest = left.saturating_sub(if self.arrays[0].is_long() { 1 } else { count });
+        self.left.store(rest, Ordering::Relaxed);
+        let [inputs, targets] = self.arrays;
+        for &pick in &self.picks[rest..left] {
+            inputs.prefetch(pick);
+            targets.prefetch(pick);
         }
     }
 }

@@ -11,7 +11,7 @@ pub struct Strided<'a, T> {
 
 impl<'a, T> Strided<'a, T> {
     /// `count` lines from `first` on.
-    #[inline(always)]
+    #[inline]
     pub fn lines(self, first: usize, count: usize) -> ChunksExact<'a, T> {
         let (count, stride) = (bounded(count), bounded(self.stride));
         self.values[first * stride..][..count * stride].chunks_exact(stride)
@@ -19,7 +19,7 @@ impl<'a, T> Strided<'a, T> {
 }
 
 /// `count` lines of `values` from `first` on.
-#[inline(always)]
+#[inline]
 pub fn lines_mut<T>(
     values: &mut [T],
     stride: usize,

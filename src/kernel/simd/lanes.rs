@@ -2,11 +2,15 @@
 //!
 //! A long formula is a chain of dependent operations, and a CPU can hold only a few such chains at
 //! once. Taking four vectors through it side by side keeps the arithmetic units busy.
+//!
+//! Each loop over the vectors is inside [`on!`], which makes it a small function. The compiler then
+//! unrolls it once, and not again at every use, which would take a fifth of the kernels' build time.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::shuffle;
 use super::vector::Vector;
+use crate::kernel::dispatch::on;
 
 /// `N` vectors that go through each operation together.
 #[derive(Clone, Copy)]
@@ -51,9 +55,9 @@ macro_rules! lanewise {
             $(
                 #[inline(always)]
                 fn $name(mut self $(, $other: Self)* $(, $setting: $type)?) -> Self {
-                    for i in 0..N {
+                    on!(self.0[0].token(), for i in 0..N {
                         self.0[i] = Lanes::$name(self.0[i] $(, $other.0[i])* $(, $setting)?);
-                    }
+                    });
                     self
                 }
             )+
@@ -96,9 +100,9 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $name(mut self $(, $other: Self)?) -> Self {
-                for i in 0..N {
+                on!(self.0[0].token(), for i in 0..N {
                     self.0[i] = $operator::$name(self.0[i] $(, $other.0[i])?);
-                }
+                });
                 self
             }
         }
@@ -113,19 +117,24 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
     #[inline(always)]
     pub fn load(isa: V::Isa, values: &[V::Scalar], at: usize) -> Self {
         let run = &values[at..][..Self::LEN];
-        let mut vectors = [V::of(isa, 0.); N];
-        for (n, vector) in vectors.iter_mut().enumerate() {
-            *vector = V::load(isa, run, n * V::LEN);
-        }
-        Self(vectors)
+        on!(isa, {
+            let mut vectors = [V::of(isa, 0.); N];
+            for (n, vector) in vectors.iter_mut().enumerate() {
+                *vector = V::load(isa, &run[..Self::LEN], n * V::LEN);
+            }
+            Self(vectors)
+        })
     }
 
     #[inline(always)]
     pub fn store(self, values: &mut [V::Scalar], at: usize) {
         let run = &mut values[at..][..Self::LEN];
-        for (n, vector) in self.0.iter().enumerate() {
-            vector.store(run, n * V::LEN);
-        }
+        on!(
+            self.0[0].token(),
+            for (n, vector) in self.0.iter().enumerate() {
+                vector.store(&mut run[..Self::LEN], n * V::LEN);
+            }
+        );
     }
 
     /// The sum of the vectors, by pairs, so that the chain of additions is short.

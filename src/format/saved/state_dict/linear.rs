@@ -54,6 +54,7 @@ impl<T: Float> Network<T> {
 }
 
 impl Reader {
+    #[inline]
     pub(super) fn open_state_dict(path: &Path) -> Result<Self> {
         let mut reader = Self::open(path)?;
         // A model that is itself an `nn.Linear` is a layer with an empty name.
@@ -69,6 +70,7 @@ impl Reader {
     }
 
     /// The names of the linear layers, if it has nothing else.
+    #[inline]
     fn linear_modules(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for (name, tensor) in &self.tensors {
@@ -104,6 +106,7 @@ impl Reader {
         Network::from_layers(layers)
     }
 
+    #[inline]
     fn left_over(&self, name: &str) -> Error {
         Error::Unsupported(match self.tensors.iter().find(|(_, tensor)| tensor.shape.len() > 2) {
             Some((name, tensor)) => format!(

@@ -52,6 +52,7 @@ impl fmt::Display for Kind {
 }
 
 impl Reader {
+    #[inline]
     fn kind_of(&self, module: &str) -> Option<Kind> {
         let shape =
             |part| self.tensors.get(&format!("{module}.{part}")).map(|tensor| &*tensor.shape);
@@ -64,6 +65,7 @@ impl Reader {
     }
 
     /// A module for each of the stages that takes one, from `names` in turn.
+    #[inline]
     pub(super) fn named_modules(
         &self,
         names: &[String],
@@ -89,6 +91,7 @@ impl Reader {
     }
 
     /// The same, as far as sizes and the numbers in the names leave no doubt.
+    #[inline]
     pub(super) fn matching_modules(&self, stages: &[Option<Kind>]) -> Result<Vec<Option<String>>> {
         let names = self.tensors.keys().filter_map(|tensor| Some(tensor.rsplit_once('.')?.0));
         let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -131,6 +134,7 @@ impl Reader {
 }
 
 /// A name as runs of digits, which count as numbers, and the text before each.
+#[inline]
 fn parts(name: &str) -> Vec<(&str, Option<u64>)> {
     let (mut parts, mut rest) = (Vec::new(), name);
     while !rest.is_empty() {
@@ -144,15 +148,18 @@ fn parts(name: &str) -> Vec<(&str, Option<u64>)> {
     parts
 }
 
+#[inline]
 fn words(name: &str) -> String {
     name.replace(|c: char| c.is_ascii_digit(), "")
 }
 
+#[inline]
 fn numbers(name: &str) -> Vec<u64> {
     parts(name).into_iter().filter_map(|(_, number)| number).collect()
 }
 
 /// The order of two names, if they differ only in numbers, or first in a number.
+#[inline]
 fn compare(a: &str, b: &str) -> Option<Ordering> {
     if words(a) == words(b) {
         return Some(numbers(a).cmp(&numbers(b)));
@@ -162,6 +169,7 @@ fn compare(a: &str, b: &str) -> Option<Ordering> {
 }
 
 /// Puts modules in the order of the numbers in their names, or refuses with this `advice`.
+#[inline]
 pub fn sort(names: &mut [&str], advice: &str) -> Result<()> {
     names.sort_by_cached_key(|name| numbers(name));
     match names.windows(2).find(|pair| compare(pair[0], pair[1]).is_none_or(Ordering::is_gt)) {
