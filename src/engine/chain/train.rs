@@ -1,12 +1,10 @@
 //! Training on one sample at a time, with the update fused into the gradient.
 
-use fearless_simd::Simd;
-
 use super::predict::signal_len;
 use crate::activation::Activation;
 use crate::engine::job::Job;
 use crate::engine::optimizer_state::{Diverged, OptimizerState, Plan, finite, span};
-use crate::float::Sealed;
+use crate::float::{Float, Sealed};
 use crate::inputs::Samples;
 use crate::kernel::formula::dropout::drop_units;
 use crate::kernel::formula::loss::{Scoring, score_row};
@@ -66,7 +64,7 @@ pub fn train<V: Vector>(
     let (mut total, mut recent, mut picks) = (0., V::of(isa, 0.), [0; 32]);
     for place in 0..rows {
         if place % picks.len() == 0 && rows > 1 {
-            pick_rows::<V>(isa, job, place, &mut picks);
+            pick_rows(job, place, &mut picks);
             (total, recent) = (total + recent.reduce_sum().wide(), V::of(isa, 0.));
             if !total.is_finite() {
                 return Err(Diverged::InUpdate);
@@ -207,15 +205,10 @@ fn size<V: Vector>(isa: V::Isa, values: &[V::Scalar]) -> f64 {
 
 /// The next rows to visit, which it starts to load.
 #[inline(never)]
-fn pick_rows<V: Vector>(isa: V::Isa, job: &Job<V::Scalar>, place: usize, picks: &mut [usize]) {
+fn pick_rows<T: Float>(job: &Job<T>, place: usize, picks: &mut [usize]) {
     let count = picks.len().min(job.rows() - place);
-    isa.vectorize(
-        #[inline(always)]
-        move || {
-            job.order.fill(place, &mut picks[..count]);
-            for rows in job.addresses() {
-                picks[..count].iter().for_each(|&pick| rows.prefetch(pick));
-            }
-        },
-    );
+    kernels::<T>().pick(&job.order, place, &mut picks[..count]);
+    for rows in job.addresses() {
+        picks[..count].iter().for_each(|&pick| rows.prefetch(pick));
+    }
 }
