@@ -1,12 +1,14 @@
 //! The dense layers of a packed network that keeps its floats.
 
+use std::mem::{replace, take};
 use std::sync::Arc;
 
 use crate::activation::Activation;
+use crate::engine::Kind;
 use crate::float::Float;
 use crate::kernel::matmul::row::{fuses, row_grid};
 use crate::kernel::packed::chosen;
-use crate::kernel::packed::row::{RowKernel, Rows};
+use crate::kernel::packed::row::{Chain, OVERRUN, RowKernel, Rows};
 use crate::kernel::{Parameters, Strided, kernels, padded};
 use crate::layer::Layer;
 use crate::network::Network;
@@ -50,31 +52,38 @@ impl<T: Float> FloatLayer<T> {
     }
 }
 
-/// Layers that feed one another, and whose kernels do all the work. A small row spends as long in the
-/// general walk as in a layer, so these have a loop of their own.
-pub struct Chain<T>(Vec<(Arc<dyn RowKernel<T>>, usize)>);
-
-impl<T: Float> Chain<T> {
-    /// `None` unless the network is such a chain.
-    pub fn of(network: &Network<T>, layers: &[FloatLayer<T>]) -> Option<Self> {
-        let link = |(own, layer): (&FloatLayer<T>, &Layer<T>)| {
-            Some((own.kernel.clone().filter(|_| own.activates)?, padded::<T>(layer.outputs())))
+/// The kernels that take a row through the whole network, and the values in all their results. A
+/// small row would spend as long in the general walk as in its layers. `None` unless the network
+/// starts with a dense layer, and its kernels can do all the work.
+pub fn chain<T: Float>(
+    network: &Network<T>,
+    layers: &[FloatLayer<T>],
+) -> Option<(Chain<T>, usize)> {
+    let (kernels, model) = (chosen::<Rows, T>(), network.stages.model());
+    let (mut links, mut outer, mut room) = (Vec::new(), Vec::new(), 0);
+    for operation in &*model.program.operations {
+        let kernel = match operation.kind {
+            Kind::Dense(index) if model.layers[index].activation == operation.activation => {
+                layers[index].kernel.clone().filter(|_| layers[index].activates)?
+            }
+            _ if room == 0 => return None,
+            Kind::Normalize(index) if fuses(&operation.activation) => {
+                let norm = &model.norms[index];
+                kernels.norm(&norm.parameters, norm.epsilon, operation.activation).into()
+            }
+            Kind::Fork { .. } => {
+                outer.push(take(&mut links));
+                continue;
+            }
+            Kind::Add { .. } if operation.activation == Activation::Linear => {
+                kernels.residual(Chain(replace(&mut links, outer.pop()?))).into()
+            }
+            _ => return None,
         };
-        let links = layers.iter().zip(network.layers()).map(link);
-        network.stages.program().is_chain.then(|| links.collect::<Option<_>>().map(Self))?
+        links.push((kernel, padded::<T>(operation.outputs)));
+        room += padded::<T>(operation.outputs);
     }
-
-    /// Returns the padded outputs, which lie in `signals`.
-    #[inline(always)]
-    pub fn run<'s>(&self, x: &[T], mut signals: &'s mut [T], backwards: bool) -> &'s [T] {
-        let (mut inputs, mut outputs): (&[T], &[T]) = (x, &[]);
-        for (kernel, len) in &self.0 {
-            kernel.run(inputs, signals, backwards);
-            let (own, rest) = signals.split_at_mut(*len);
-            (inputs, outputs, signals) = (&*own, &*own, rest);
-        }
-        outputs
-    }
+    Some((Chain(links), room + OVERRUN))
 }
 
 /// W x + b, from the weights as they lie.

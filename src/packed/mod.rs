@@ -16,7 +16,7 @@ pub use accumulator::Accumulator;
 pub use quantize::QuantizationError;
 pub use quantized::Scaling;
 
-use self::floats::{Chain, FloatLayer};
+use self::floats::FloatLayer;
 use self::quantized::QuantizedLayer;
 use self::walk::Walk;
 use crate::check;
@@ -25,6 +25,7 @@ use crate::error::Result;
 use crate::float::Float;
 use crate::kernel::Buffer;
 use crate::kernel::packed::codes::Precision;
+use crate::kernel::packed::row::Chain;
 use crate::network::Network;
 
 /// Folding in a mean of up to this many deviations costs about one bit.
@@ -58,7 +59,8 @@ struct Plan<T: Float> {
     network: Network<T>,
     layers: Layers<T>,
     walk: Walk,
-    chain: Option<Chain<T>>,
+    /// With the room that it needs.
+    chain: Option<(Chain<T>, usize)>,
     /// Whether rounding could change an output by a jump. The sums then keep the network's order.
     has_threshold: bool,
     /// The most rows of floats that are quicker one by one than as a batch.
@@ -100,7 +102,7 @@ impl<T: Float> Packed<T> {
         let walk = Walk::new(&network.stages);
         let has_threshold = goes_row_by_row(network.stages.model());
         let chain = match &layers {
-            Layers::Float(layers) => Chain::of(&network, layers),
+            Layers::Float(layers) => floats::chain(&network, layers),
             Layers::Quantized(_) => None,
         };
         let few_rows = (FEW_ROWS_WORK / network.stages.program().row_work).clamp(1, 15);

@@ -100,10 +100,9 @@ impl<T: Float> Packed<T> {
 
     #[inline(always)]
     fn row<'w>(&self, x: &[T], workspace: &'w mut Workspace<T>) -> &'w [T] {
-        let Some(chain) = &self.plan.chain else { return self.walk_row(x, workspace) };
+        let Some((chain, room)) = &self.plan.chain else { return self.walk_row(x, workspace) };
         workspace.backwards = !workspace.backwards;
-        let signals = workspace.signals.scratch(self.plan.walk.room(1));
-        &chain.run(x, signals, workspace.backwards)[..self.outputs()]
+        &chain.run(x, workspace.signals.scratch(*room), workspace.backwards)[..self.outputs()]
     }
 
     #[inline(never)]

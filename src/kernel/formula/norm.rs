@@ -59,9 +59,7 @@ fn normalize_band<V: Vector, const N: usize>(
         let centred = trim(cell, Vectors::load(isa, inputs, cell.at) - mean);
         squares = centred.mul_add(centred, squares);
     }
-    let deviation = total(group, squares).mul_add(share, zero.constant(*epsilon)).sqrt();
-    // An overflow becomes NaN, where one over infinity would hide it.
-    let factor = deviation.mul_add(zero, zero.constant(1.)) / deviation;
+    let factor = inverse_deviation(total(group, squares), share, *epsilon);
     if let Some((_, factors)) = kept {
         factor.store(factors, group.sample);
     }
@@ -73,6 +71,14 @@ fn normalize_band<V: Vector, const N: usize>(
         let [gain, bias] = [of_units(group, isa, cell, gains), of_units(group, isa, cell, biases)];
         normal.mul_add(gain, bias).store(outputs, cell.at);
     }
+}
+
+/// 1 / √(variance + ε), where the variance is `share` of the `squares`.
+#[inline(always)]
+pub fn inverse_deviation<L: Lanes>(squares: L, share: L, epsilon: f64) -> L {
+    let deviation = squares.mul_add(share, share.constant(epsilon)).sqrt();
+    // An overflow becomes NaN, where one over infinity would hide it.
+    deviation.mul_add(share.constant(0.), share.constant(1.)) / deviation
 }
 
 /// The blocks of a backward pass.

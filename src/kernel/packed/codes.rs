@@ -174,17 +174,35 @@ pub fn decode<V: Vector>(
     (decoding, first): (&Decoding<V::Scalar>, usize),
     out: &mut [V::Scalar],
 ) {
+    // After `Relu` the zero is 0, and a loop that knows it need not read the totals.
+    if zero == 0 && low.is_none() {
+        decode_run::<V>(isa, (sums, None), Scale { step, zero: 0 }, (decoding, first), out);
+    } else {
+        decode_run::<V>(isa, (sums, low), Scale { step, zero }, (decoding, first), out);
+    }
+}
+
+#[inline(always)]
+fn decode_run<V: Vector>(
+    isa: V::Isa,
+    (sums, low): (&[i32], Option<&[i32]>),
+    Scale { step, zero }: Scale<V::Scalar>,
+    (decoding, first): (&Decoding<V::Scalar>, usize),
+    out: &mut [V::Scalar],
+) {
     let (lanes, len) = (V::BYTES / 4, out.len());
-    let (totals, sums) = (&decoding.totals[first..][..len], &sums[..len]);
-    let (scales, biases) = (&decoding.scales[first..][..len], &decoding.biases[first..][..len]);
+    let [scales, biases] = [decoding.scales, decoding.biases].map(|own| &own[first..][..len]);
     let [step, lowest, highest] = [step, decoding.limits[0], decoding.limits[1]];
-    for at in (0..len / lanes).map(|vector| vector * lanes) {
+    let lists = scales.chunks_exact(lanes).zip(biases.chunks_exact(lanes));
+    let ends = sums[..len].chunks_exact(lanes).zip(out.chunks_exact_mut(lanes));
+    for (vector, ((scales, biases), (sums, out))) in lists.zip(ends).enumerate() {
+        let totals = (decoding.totals, first + vector * lanes);
         let net = if let Some(low) = low {
             let (high_zero, low_zero) = (zero >> HALF_BITS, zero % (1 << HALF_BITS));
-            centred(isa, sums, totals, high_zero, at) * (1 << HALF_BITS) as f32
-                + centred(isa, low, totals, low_zero, at)
+            centred(isa, sums, totals, high_zero) * (1 << HALF_BITS) as f32
+                + centred(isa, &low[vector * lanes..], totals, low_zero)
         } else {
-            centred(isa, sums, totals, zero, at)
+            centred(isa, sums, totals, zero)
         };
         let parts: [V; 2] = if V::DOUBLE {
             let (first, second) = net.widen();
@@ -193,20 +211,19 @@ pub fn decode<V: Vector>(
             [net.bitcast(); 2]
         };
         for (part, net) in parts.into_iter().enumerate().take(lanes / V::LEN) {
-            let at = at + part * V::LEN;
+            let at = part * V::LEN;
             let y = net * (V::load(isa, scales, at) * step) + V::load(isa, biases, at);
             y.at_least(V::splat(isa, lowest)).at_most(V::splat(isa, highest)).store(out, at);
         }
     }
 }
 
-/// Σ weight · (code − zero), for a vector of neurons.
+/// Σ weight · (code − zero), for the first vector of `sums`, whose totals are from `at` on.
 #[inline(always)]
-fn centred<S: Simd>(isa: S, sums: &[i32], totals: &[i32], zero: i32, at: usize) -> S::f32s {
-    let lanes = at..at + S::i32s::LEN;
-    let mut sums = S::i32s::from_slice(isa, &sums[lanes.clone()]);
+fn centred<S: Simd>(isa: S, sums: &[i32], (totals, at): (&[i32], usize), zero: i32) -> S::f32s {
+    let mut sums = S::i32s::from_slice(isa, &sums[..S::i32s::LEN]);
     if zero != 0 {
-        sums -= S::i32s::from_slice(isa, &totals[lanes]) * zero;
+        sums -= S::i32s::from_slice(isa, &totals[at..at + S::i32s::LEN]) * zero;
     }
     S::f32s::float_from(sums)
 }

@@ -4,6 +4,7 @@
 //! gets a loop of constant shape, and a copy of its weights as the very vectors that the loop takes.
 
 mod bands;
+mod blocks;
 mod diagonals;
 
 use std::array::from_fn;
@@ -11,6 +12,8 @@ use std::array::from_fn;
 use ndarray::{ArrayView1, ArrayView2};
 
 use self::bands::{Band, Bands};
+pub use self::blocks::Chain;
+use self::blocks::{Norm, Residual};
 use self::diagonals::Diagonals;
 use super::Family;
 use crate::float::Float;
@@ -44,6 +47,16 @@ pub const OVERRUN: usize = WIDEST * line::<f32>();
 pub trait RowKernels<T> {
     /// The kernel for a layer, with an activation that is [`fused`](crate::kernel::matmul::row::fused).
     fn pack(&self, layer: &Parameters<T>, activation: Activation) -> Box<dyn RowKernel<T>>;
+
+    /// The same for a layer norm, whose weights are its gains.
+    fn norm(
+        &self,
+        norm: &Parameters<T>,
+        epsilon: f64,
+        activation: Activation,
+    ) -> Box<dyn RowKernel<T>>;
+
+    fn residual(&self, chain: Chain<T>) -> Box<dyn RowKernel<T>>;
 }
 
 pub struct Rows;
@@ -90,6 +103,28 @@ impl<V: Vector> RowKernels<V::Scalar> for Compiled<V> {
             7 if const { V::BYTES == 64 } => Box::new(Bands::<V, 7>::new(&own, is_large)),
             _ => Box::new(Bands::<V, WIDEST>::new(&own, is_large)),
         }
+    }
+
+    fn norm(
+        &self,
+        norm: &Parameters<V::Scalar>,
+        epsilon: f64,
+        activation: Activation,
+    ) -> Box<dyn RowKernel<V::Scalar>> {
+        let (isa, units, (gains, biases)) = (self.0, norm.shape.outputs, norm.split());
+        let pair = |at| Vectors([gains, biases].map(|values| V::load(isa, values, at)));
+        let parameters = (0..padded::<V::Scalar>(units)).step_by(V::LEN).map(pair).collect();
+        Box::new(Norm {
+            parameters,
+            units,
+            share: V::of(isa, 1. / units as f64),
+            epsilon,
+            activation,
+        })
+    }
+
+    fn residual(&self, chain: Chain<V::Scalar>) -> Box<dyn RowKernel<V::Scalar>> {
+        Box::new(Residual::<V> { isa: self.0, chain })
     }
 }
 
