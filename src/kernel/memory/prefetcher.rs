@@ -72,8 +72,8 @@ impl RowAddresses {
     #[inline(always)]
     pub fn new<T>(values: &[T], width: usize) -> Self {
         let bytes = width * size_of::<T>();
-        // A short row seldom crosses a line, and the CPU follows a long one by itself.
-        let last = if bytes <= 16 { 0 } else { bytes.min(4 * LINE_BYTES) - 1 };
+        // A short row seldom crosses a line, and the CPU follows a very long one by itself.
+        let last = if bytes <= 16 { 0 } else { bytes.min(32 * LINE_BYTES) - 1 };
         Self { start: values.as_ptr().addr(), bytes, last }
     }
 

@@ -87,8 +87,8 @@ lanewise! {
     fn shift_bits_left(x; by: u32) = V::from_bits(x.to_bits() << by);
     fn shift_bits_right(x; by: u32) = V::from_bits(x.to_bits() >> by);
     fn xor_bits(x, other) = V::from_bits(x.to_bits() ^ other.to_bits());
-    /// The entry that the lowest five bits number, where the vector [`looks_up`](shuffle::looks_up).
-    fn look_up(x; table: &[f64; 32]) = shuffle::look_up(x, table);
+    fn look_up_half(x; table: &[f64; 32]) = shuffle::look_up_half(x, table);
+    fn beyond_half(x) = shuffle::beyond_half(x);
     /// A scalar function of each lane: slow, for rare cases.
     fn each(x; function: fn(f64) -> f64) = x.each_lane(function);
 }

@@ -263,15 +263,13 @@ pub fn tanh<V: Lanes>(x: V) -> V {
 }
 
 /// tanh(a + r) = (c tanh a + r) / (c + r tanh a), where a is the nearest half and c = r coth r.
-/// It takes a quarter less time than the exponential does.
+/// It takes a third less time than the exponential does.
 #[inline(always)]
 fn tanh_by_table<V: Lanes>(x: V) -> V {
-    let (size, shift) = (x.abs().at_most(x.constant(15.)), x.constant(rounder::<V>() / 2.));
-    let shifted = size + shift;
-    let (r, nearest) = (size - (shifted - shift), shifted.look_up(&TANH_OF_HALVES));
+    let (r, nearest) = (x.beyond_half(), x.look_up_half(&TANH_OF_HALVES).copysign(x));
     let square = r * r;
     let c = square.mul_add(NEAR_COTH_TAIL.at(square), x.constant(1.));
-    (nearest.mul_add(c, r) / nearest.mul_add(r, c)).copysign(x)
+    nearest.mul_add(c, r) / nearest.mul_add(r, c)
 }
 
 /// ln(1 + x) for 0 ≤ x ≤ 1, as 2 atanh(x / (2 + x)).

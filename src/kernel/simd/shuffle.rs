@@ -81,21 +81,35 @@ fn odd_blocks<V: Vector>(a: V, b: V) -> V {
     unreachable!("only x86 has vectors of several blocks: {a:?} {b:?}")
 }
 
-/// Whether [`look_up`] is one instruction.
+/// Whether [`look_up_half`] and [`beyond_half`] can be used.
 pub const fn looks_up<V: Vector>() -> bool {
     V::LEN == 16
 }
 
-/// For each lane, the entry of `table` that its lowest five bits number.
+/// For each lane, the entry of `table` for the half nearest to its size, or the last entry.
 #[inline(always)]
-pub fn look_up<V: Vector>(index: V, table: &[f64; 32]) -> V {
+pub fn look_up_half<V: Vector>(x: V, table: &[f64; 32]) -> V {
     let mut entries = [Sealed::of(0.); 32];
     for (entry, &value) in entries.iter_mut().zip(table) {
         *entry = Sealed::of(value);
     }
-    let (low, high) = (V::load(index.token(), &entries, 0), V::load(index.token(), &entries, 16));
-    on_x86!(V, as_avx512 Avx512 u8x64, |low, index, high| _mm512_permutex2var_epi32(low, index, high));
+    let (low, high) = (V::load(x.token(), &entries, 0), V::load(x.token(), &entries, 16));
+    on_x86!(V, as_avx512 Avx512 u8x64, |low, x, high| {
+        // 0b10_10 asks for the smaller of the sizes. Adding 1.5 · 2²² leaves the halves in the lowest bits.
+        let size = _mm512_range_ps::<0b10_10>(_mm512_castsi512_ps(x), _mm512_set1_ps(15.5));
+        let index = _mm512_add_ps(size, _mm512_set1_ps((3 << 21) as f32));
+        _mm512_permutex2var_epi32(low, _mm512_castps_si512(index), high)
+    });
     unreachable!("only AVX-512 looks up: {low:?} {high:?}")
+}
+
+/// Each lane less its nearest half: 0 for an infinity, and NaN for NaN.
+#[inline(always)]
+pub fn beyond_half<V: Vector>(x: V) -> V {
+    on_x86!(V, as_avx512 Avx512 u8x64, |x| {
+        _mm512_castps_si512(_mm512_reduce_ps::<{ 1 << 4 }>(_mm512_castsi512_ps(x)))
+    });
+    unreachable!("only AVX-512 looks up: {x:?}")
 }
 
 /// Transposes each block of the first `block` vectors.
