@@ -85,6 +85,9 @@ ACCEPTED = {
                       "d = Sub(p3, b) y = Add(a, d)", 13),
     "gelu_of_relu": ("N,3", "r = Relu(x) a = Pow(r, k3) b = Mul(a, k0_044715) c = Add(r, b) "
                      "d = Mul(c, k0_7978846) e = Tanh(d) f = Add(e, k1) y = Mul(r, f)", 13),
+    "transposed_weights": ("N,3", "a = Transpose(w4x3) t = MatMul(x, a) u = Tanh(t) "
+                           "b = Transpose<perm=[1,0]>(w4x4) v = Gemm<transB=1>(u, b) "
+                           "c = Transpose<perm=[0,1]>(w4x2) y = MatMul(v, c)", 13),
 }  # fmt: skip
 
 REFUSED = {

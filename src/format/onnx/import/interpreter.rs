@@ -111,11 +111,11 @@ impl<'m> Interpreter<'_, 'm> {
             "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" => return self.reshape(),
             "Cast" => self.cast(self.node.integer("to", 0)?),
             "CastLike" => match self.value(1)? {
-                Value::Stored(like) => self.cast(like.data_type.into()),
+                Value::Stored(like) | Value::Transposed(like) => self.cast(like.data_type.into()),
                 Value::Tensor(Tensor { is_float: true, .. }) => self.cast(data_type::DOUBLE.into()),
                 _ => Err(unsupported("the type to cast to is not known")),
             },
-            "Transpose" => self.transpose(),
+            "Transpose" => return self.transpose(),
             "Shape" => self.sizes(),
             "Expand" | "ConstantOfShape" => self.expand(),
             "Concat" => self.concat(),
@@ -160,6 +160,9 @@ impl<'m> Interpreter<'_, 'm> {
     pub fn shape(&mut self, index: usize) -> Result<Shape> {
         match self.value(index)? {
             Value::Stored(tensor) => in_tensor(tensor, || store::shape(tensor)),
+            Value::Transposed(matrix) => {
+                Ok(Shape { sizes: vec![matrix.dims[1], matrix.dims[0]], batch: None })
+            }
             Value::Tensor(tensor) => Ok(tensor.shape),
             other => self.store.read(other).map(|tensor| tensor.shape),
         }

@@ -29,7 +29,11 @@ impl<'m> Interpreter<'_, 'm> {
                 )));
             }
         };
-        self.dense(x, axis, Matrix { values: self.value(index)?, inputs, outputs, is_transposed })
+        let (values, is_transposed) = match self.value(index)? {
+            Value::Transposed(matrix) => (Value::Stored(matrix), !is_transposed),
+            values => (values, is_transposed),
+        };
+        self.dense(x, axis, Matrix { values, inputs, outputs, is_transposed })
     }
 
     fn dense(&mut self, x: Tensor, axis: usize, matrix: Matrix<'m>) -> Result<Tensor> {

@@ -72,14 +72,16 @@ impl<'m> Interpreter<'_, 'm> {
         })
     }
 
-    pub fn transpose(&mut self) -> Result<Tensor> {
-        let x = self.tensor(0)?;
-        let rank = x.shape.rank();
+    pub fn transpose(&mut self) -> Result<Value<'m>> {
+        let rank = self.shape(0)?.rank();
         let order = self.axes("perm", 1, rank)?.unwrap_or((0..rank).rev().collect());
         if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
             return Err(malformed(format!("{order:?} is not an order of {rank} axes")));
         }
-        Ok(x.permuted(&order))
+        Ok(match self.value(0)? {
+            Value::Stored(matrix) if order == [1, 0] => Value::Transposed(matrix),
+            other => Value::Tensor(self.store.read(other)?.permuted(&order)),
+        })
     }
 
     /// The operator Shape.

@@ -69,6 +69,7 @@ impl<'m> Store<'m> {
                 let is_float = precision(tensor.data_type).is_some();
                 Ok(Tensor { shape: shape(tensor)?, ..Tensor::list(values, is_float) })
             }),
+            Value::Transposed(matrix) => Ok(self.read(Value::Stored(matrix))?.permuted(&[1, 0])),
             Value::Tensor(tensor) => self.spend(&[tensor.row.len()]).map(|_| tensor),
             Value::Packed(_) => Err(unsupported("its input mixes the samples of a batch")),
             Value::Labels(_) => Err(unsupported("it computes with a classifier's labels")),

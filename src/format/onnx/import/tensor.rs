@@ -89,6 +89,8 @@ impl Shape {
 pub enum Value<'m> {
     /// A constant that is not decoded until it is used. A classifier's labels never are.
     Stored(&'m proto::Tensor),
+    /// The transpose of such a matrix. As a [`Tensor`] it would take 24 bytes for each weight.
+    Transposed(&'m proto::Tensor),
     Tensor(Tensor),
     /// Values packed for output: as a map, or with all samples in one column.
     Packed(Row),
