@@ -87,6 +87,19 @@ fn every_width<T: Real>() {
     assert_same_outputs(&network::<T>(&[1100, 1000, 3], Relu, Linear), 2);
 }
 
+fn norms_and_blocks_of_every_width<T: Real>() {
+    for width in [3, 8, 16, 21, 100, 128] {
+        for activation in [Linear, Relu, Sigmoid, Gelu] {
+            let net = Network::<T>::builder(5)
+                .layer(width, Tanh)
+                .residual(|block| block.layer_norm().activation(activation).layer(width, Relu))
+                .residual(|block| block.residual(|inner| inner.layer(width, Tanh)).layer_norm())
+                .layer(2, Linear);
+            assert_same_outputs(&shaken(net.seed(1).build().unwrap()), 3);
+        }
+    }
+}
+
 fn every_activation_and_stage<T: Real>() {
     let chains = DIFFERENTIABLE.map(|activation| shaken(network(&[5, 19, 3], activation, Linear)));
     for net in of_every_stage::<T>().iter().chain(&chains) {
@@ -114,7 +127,12 @@ fn an_accumulator_follows_its_inputs<T: Real>() {
     }
 }
 
-in_both_types!(every_width, every_activation_and_stage, an_accumulator_follows_its_inputs);
+in_both_types!(
+    every_width,
+    norms_and_blocks_of_every_width,
+    every_activation_and_stage,
+    an_accumulator_follows_its_inputs
+);
 
 #[test]
 fn scaling_is_folded_only_where_no_digits_are_lost() {
