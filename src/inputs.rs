@@ -2,6 +2,8 @@
 
 use std::cell::{Ref, RefMut};
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use ndarray::{ArrayBase, ArrayRef2, CowArray, Data, Ix2};
@@ -63,14 +65,13 @@ impl<'a, T: Float> Samples<'a, T> {
         self.check_on(1, columns)
     }
 
-    /// The same, on at most this many threads. Reading all the rows is a good part of a short run.
+    /// The same, on at most this many threads.
     #[inline(always)]
     pub fn check_on(&self, threads: usize, columns: usize) -> Result<()> {
         check::not_empty("rows of data", self.dim().0)?;
         self.check_columns(columns)?;
         match self {
-            Self::Dense(source) if threads > 1 && finite_on(threads, source) => Ok(()),
-            Self::Dense(source) => check_finite("inputs", source),
+            Self::Dense(source) => check_finite("inputs", source, threads),
             Self::Sparse(_) => Ok(()),
         }
     }
@@ -123,28 +124,30 @@ pub fn check_rectangular<T: Float>(what: &str, source: &Source<T>) -> Result<()>
     })
 }
 
+/// It takes at most `thread_limit` threads, as reading all the rows is a good part of a short run.
 #[inline]
-pub fn check_finite<T: Float>(what: &'static str, source: &Source<T>) -> Result<()> {
+pub fn check_finite<T: Float>(
+    what: &'static str,
+    source: &Source<T>,
+    thread_limit: usize,
+) -> Result<()> {
+    /// Waking a thread is worth it for this many values.
+    const TASK_VALUES: usize = 1 << 19;
     let finite = match source.rows {
-        Some(values) => kernels::<T>().all_finite(values),
+        Some(values) => {
+            let threads = worth(usize::MAX, thread_limit.min(values.len() / TASK_VALUES));
+            let finite = AtomicBool::new(true);
+            share(&mut vec![(); threads], values.chunks(TASK_VALUES), |(), values| {
+                if !kernels::<T>().all_finite(values) {
+                    finite.store(false, Relaxed);
+                }
+            });
+            finite.into_inner()
+        }
         None if source.view().is_some() => false,
         None => (0..source.dim.0).all(|row| source.row(row).iter().all(|value| value.is_finite())),
     };
     if finite { Ok(()) } else { check::finite(what, &source.matrix()) }
-}
-
-/// Whether the rows are contiguous and finite.
-fn finite_on<T: Float>(thread_limit: usize, source: &Source<T>) -> bool {
-    /// Waking a thread is worth it for this many values.
-    const TASK_VALUES: usize = 1 << 19;
-    source.rows.is_some_and(|values| {
-        let tasks = values.len() / TASK_VALUES;
-        let mut finite = vec![true; worth(usize::MAX, tasks.min(thread_limit))];
-        share(&mut finite, values.chunks(TASK_VALUES), |finite, values| {
-            *finite &= kernels::<T>().all_finite(values);
-        });
-        !finite.contains(&false)
-    })
 }
 
 macro_rules! inputs {

@@ -103,7 +103,7 @@ impl<'a, T: Float> Wanted<'a, T> {
             check_rectangular("output gradients", &gradient)?;
             check::count("rows of the output gradient", gradient.dim.0, rows)?;
             check::count("columns of the output gradient", gradient.dim.1, outputs)?;
-            return check_finite("output gradient", &gradient).map(|()| self);
+            return check_finite("output gradient", &gradient, 1).map(|()| self);
         }
         if let Some(loss) = loss.filter(|&loss| loss.link() == Link::Log || loss == Loss::Gaussian)
         {
@@ -131,7 +131,7 @@ impl<'a, T: Float> Wanted<'a, T> {
                 check::count("target rows", values.dim.0, rows)?;
                 check::count("target columns", values.dim.1, outputs)?;
                 if !probabilities {
-                    return check_finite("targets", values);
+                    return check_finite("targets", values, 1);
                 }
                 check::each("targets", &values.matrix(), "a probability from 0 to 1", |d| {
                     d >= T::zero() && d <= T::one()

@@ -70,19 +70,16 @@ impl<'a, T: Float> System<'a, T> {
 
     /// The groups of the picked points, each with what a squared residual counts for in its
     /// condition's mean.
-    pub fn groups<'p>(&self, picks: &'p Picks) -> Vec<(Group<'p>, f64)>
+    pub fn groups<'p>(&self, picks: &'p Picks) -> impl Iterator<Item = (Group<'p>, f64)>
     where
         'a: 'p,
     {
-        let mut groups = Vec::new();
-        for (index, (condition, all)) in self.conditions.iter().zip(picks).enumerate() {
+        self.conditions.iter().zip(picks).enumerate().flat_map(|(index, (condition, all))| {
             let width = self.widths[index];
-            let group = |rows| Group { index, condition, rows, width: Some(width) };
-            groups.extend(
-                all.chunks(LANES).map(|rows| (group(rows), 1. / (all.len() * width) as f64)),
-            );
-        }
-        groups
+            let share = 1. / (all.len() * width) as f64;
+            all.chunks(LANES)
+                .map(move |rows| (Group { index, condition, rows, width: Some(width) }, share))
+        })
     }
 
     /// The weighted sum of the conditions' `means`.
@@ -98,7 +95,7 @@ impl<'a, T: Float> System<'a, T> {
         picks: &Picks,
         slopes_of: Option<&Network<T>>,
     ) -> Result<&Sums<T>> {
-        let (groups, count) = (self.groups(picks), self.conditions.len());
+        let (groups, count) = (Vec::from_iter(self.groups(picks)), self.conditions.len());
         let shards = groups.chunks(groups.len().div_ceil(MOST_SHARDS).max(FEWEST_GROUPS));
         let work = net.stages.program().row_work.saturating_mul(PASS_WORK * LANES * groups.len());
         let threads = threads::worth(work, self.thread_limit.min(shards.len()));

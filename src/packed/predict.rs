@@ -38,18 +38,13 @@ impl<T: Float> Packed<T> {
         x.check_columns(self.inputs())?;
         let mut outputs = check::zeros(x.dim().0, self.outputs())?;
         let out = outputs.as_slice_mut().expect("a new array is contiguous");
+        let work = x.dim().0.saturating_mul(Sizing::new(model.program, &x).row_work);
         match &self.plan.layers {
-            Layers::Quantized(layers) => {
-                let work = x.dim().0.saturating_mul(Sizing::new(model.program, &x).row_work);
-                match worth_waking(work / INT8_GAIN) {
-                    1 => self.quantized_rows(layers, (&x, 0), out, &mut Workspace::default()),
-                    threads => self.share_rows(layers, &x, out, threads),
-                }
+            Layers::Float(_) if self.few_rows(&x).is_none() => engine::predict(model, &x, out),
+            Layers::Quantized(layers) if worth_waking(work / INT8_GAIN) > 1 => {
+                self.share_rows(layers, &x, out, worth_waking(work / INT8_GAIN));
             }
-            Layers::Float(_) if self.few_rows(&x).is_some() => {
-                self.write_outputs(&x, out, &mut Workspace::default());
-            }
-            Layers::Float(_) => engine::predict(model, &x, out),
+            _ => self.write_outputs(&x, out, &mut Workspace::default()),
         }
         Ok(outputs)
     }

@@ -31,7 +31,7 @@ impl<T: Float> Residuals<T> for Equations<'_, T> {
     }
 
     fn blocks(&self) -> usize {
-        self.system.groups(&self.picks).len().div_ceil(BLOCK_GROUPS)
+        self.system.groups(&self.picks).count().div_ceil(BLOCK_GROUPS)
     }
 
     fn linearize(
@@ -43,8 +43,8 @@ impl<T: Float> Residuals<T> for Equations<'_, T> {
     ) -> Result<()> {
         let (groups, stride, mut filled) = (self.system.groups(&self.picks), out.ncols(), 0);
         let has_unknowns = unknowns.count() > 0;
-        for &(group, share) in
-            groups.iter().take(blocks.end * BLOCK_GROUPS).skip(blocks.start * BLOCK_GROUPS)
+        for (group, share) in
+            groups.take(blocks.end * BLOCK_GROUPS).skip(blocks.start * BLOCK_GROUPS)
         {
             let scale = (share * group.condition.weight).sqrt();
             evaluator.evaluate(net, group, has_unknowns)?;
