@@ -128,13 +128,12 @@ impl<T: Float> Panel<T> {
     }
 }
 
-/// With narrow vectors, a large layer after `Relu` reads its inputs by sample, so as to skip the zeros.
+/// A large layer after `Relu` reads its inputs by sample, so as to skip the zeros.
 #[inline(always)]
 fn skips_zeros<T: Float>(layer: &Layer<T>, operation: &Operation) -> bool {
     operation.after_relu
         && layer.inputs().min(layer.outputs()) >= LARGE
         && !layer.parameters.shape.by_neuron
-        && kernels::<T>().has_narrow_bands()
 }
 
 #[inline(always)]

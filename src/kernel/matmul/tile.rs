@@ -41,6 +41,12 @@ fn bands<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Sca
     while vectors > 0 {
         // Five vectors go as three and two, because a band of one is bound by its loads.
         let width = match vectors {
+            5 | 9 if const { V::BYTES == 64 } && sparse => {
+                sparse::band::<V, 5>(isa, product, out, column)
+            }
+            7 if const { V::BYTES == 64 } && sparse => {
+                sparse::band::<V, 7>(isa, product, out, column)
+            }
             4 | 5 | 9 if sparse => sparse::band::<V, 4>(isa, product, out, column),
             6 | 7 | 10..=12 if const { V::FUSED } && sparse => {
                 sparse::band::<V, 6>(isa, product, out, column)
