@@ -57,7 +57,6 @@ impl Activation {
 
     /// The outputs that stand for "not this class" and "this class" in a layer of `units` neurons.
     /// A single neuron's class is that of the nearer one.
-    #[inline]
     pub(crate) fn class_levels(self, units: usize) -> [f64; 2] {
         use Activation::*;
         const UNBOUNDED: f64 = f64::INFINITY;

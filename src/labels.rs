@@ -62,7 +62,6 @@ macro_rules! labels {
                 }
             }
 
-            #[inline(always)]
             pub fn len_and_addresses(&self) -> (usize, RowAddresses) {
                 match self {
                     $(Self::$name(list) => list.len_and_addresses(),)+

@@ -238,6 +238,7 @@ fn to_digits(connections: &Array2<bool>) -> String {
     connections.iter().copied().collect::<Vec<_>>().chunks(4).map(digit).collect()
 }
 
+#[inline]
 fn from_digits(digits: &str, outputs: usize, inputs: usize) -> Option<Array2<bool>> {
     let digits: Vec<_> =
         digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect::<Option<_>>()?;

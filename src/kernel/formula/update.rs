@@ -100,8 +100,8 @@ impl<R: Rule> Update<R> {
             (w, g) = adjustments.apply(w, g);
         }
         let mut states = [w; 2];
-        for (state, values) in states.iter_mut().zip(&span.states).take(count) {
-            *state = Vectors::load(isa, values, at);
+        for (state, values) in (0..count).zip(&span.states) {
+            states[state] = Vectors::load(isa, values, at);
         }
         w = self.formula.step(w.constant(self.rate), w, g, &mut states);
 
@@ -110,8 +110,8 @@ impl<R: Rule> Update<R> {
             return false;
         }
         w.store(span.weights, at);
-        for (state, values) in states.iter().zip(&mut span.states).take(count) {
-            state.store(values, at);
+        for (state, values) in (0..count).zip(&mut span.states) {
+            states[state].store(values, at);
         }
         true
     }

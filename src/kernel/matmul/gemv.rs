@@ -133,9 +133,9 @@ fn sum_short_lines<V: Vector, const N: usize, const CHAINS: usize>(
         let mut chains = [zero; CHAINS];
         chains[0] = sum;
         for (factors, lines) in groups.iter().zip(grouped.chunks_exact(CHAINS * len)) {
-            for (index, chain) in chains.iter_mut().enumerate() {
-                *chain = Vectors::splat(isa, factors[index])
-                    .mul_add(Vectors::load(isa, lines, index * len), *chain);
+            for chain in 0..CHAINS {
+                chains[chain] = Vectors::splat(isa, factors[chain])
+                    .mul_add(Vectors::load(isa, lines, chain * len), chains[chain]);
             }
         }
         for index in (1..CHAINS).rev() {
@@ -167,8 +167,8 @@ fn sum_long_lines<V: Vector>(
                     Vectors([V::of(isa, 0.); $n])
                 };
                 let sums = sum_band(isa, &weights[column..], shape.stride, factors, start);
-                for (n, sum) in sums.0.into_iter().enumerate() {
-                    sink.take(column + n * V::LEN, Vectors([sum]));
+                for n in 0..$n {
+                    sink.take(column + n * V::LEN, Vectors([sums.0[n]]));
                 }
                 $n * V::LEN
             }};
@@ -197,7 +197,7 @@ fn sum_band<V: Vector, const N: usize>(
     let size = if N > 4 { MOST_TERMS } else { 2 * MOST_TERMS };
     for (block, factors) in factors.chunks(size).enumerate() {
         let lines = Strided { values: &weights[block * size * stride..], stride };
-        if N > 4 {
+        if const { N > 4 } {
             sums[0] = Terms::new(isa, factors, lines).add_to(sums[0]);
         } else {
             let (first, second) = factors.split_at(
@@ -278,18 +278,15 @@ fn products<V: Vector>(isa: V::Isa, line: &[V::Scalar], x: &[V::Scalar]) -> V {
 /// The sum of the first `count` lanes, the others being zero, in as few shuffles as that needs.
 #[inline(always)]
 fn sum_into_first_lane<V: Vector>(mut sum: V, count: usize) -> V {
-    if V::LEN > 8 && count > 8 {
-        sum += sum.rotate_elements_left::<8>();
+    // `rotate_elements_left` would have every offset compiled.
+    if const { V::LEN > 8 } && count > 8 {
+        sum += sum.slide::<8>(sum);
     }
-    if V::LEN > 4 && count > 4 {
-        sum += sum.rotate_elements_left::<4>();
+    if const { V::LEN > 4 } && count > 4 {
+        sum += sum.slide::<4>(sum);
     }
-    if V::LEN > 2 && count > 2 {
-        sum += if V::DOUBLE {
-            sum.rotate_elements_left::<2>()
-        } else {
-            sum.slide_within_blocks::<2>(sum)
-        };
+    if const { V::LEN > 2 } && count > 2 {
+        sum += if V::DOUBLE { sum.slide::<2>(sum) } else { sum.slide_within_blocks::<2>(sum) };
     }
     sum + sum.slide_within_blocks::<1>(sum)
 }

@@ -119,7 +119,7 @@ pub fn band<V: Vector, const N: usize>(
             while let Some(((factors, &left), out)) = rows.next() {
                 ahead.advance(1);
                 let terms = Terms::<V> { isa, left, factors, lines };
-                if N <= PAIRED
+                if const { N <= PAIRED }
                     && let Some(((factors, &left), other_out)) = rows.next()
                 {
                     let other = Terms { left, factors, ..terms };

@@ -119,8 +119,8 @@ fn tile<V: Vector, const M: usize, const N: usize>(
     match epilogue {
         Epilogue::Assign | Epilogue::Multiply | Epilogue::ReluMask(_) => {}
         Epilogue::Add => {
-            for (sum, line) in sums.iter_mut().zip(lines_mut(out, out_stride, row, M)) {
-                *sum = Vectors::load(isa, line, column);
+            for (m, line) in (0..M).zip(lines_mut(out, out_stride, row, M)) {
+                sums[m] = Vectors::load(isa, line, column);
             }
         }
         Epilogue::RowBias(biases) => {
@@ -185,21 +185,20 @@ fn tile<V: Vector, const M: usize, const N: usize>(
     }
 
     if matches!(epilogue, Epilogue::Multiply) {
-        for (sum, line) in sums.iter_mut().zip(lines_mut(out, out_stride, row, M)) {
-            *sum = *sum * Vectors::load(isa, line, column);
+        for (m, line) in (0..M).zip(lines_mut(out, out_stride, row, M)) {
+            sums[m] = sums[m] * Vectors::load(isa, line, column);
         }
     } else if let Epilogue::ReluMask(values) = epilogue {
-        for (sum, line) in sums.iter_mut().zip(Strided { values, stride: out_stride }.lines(row, M))
-        {
-            *sum = *sum * relu(Vectors::load(isa, line, column)).1;
+        for (m, line) in (0..M).zip(Strided { values, stride: out_stride }.lines(row, M)) {
+            sums[m] = sums[m] * relu(Vectors::load(isa, line, column)).1;
         }
     } else if product.relu {
-        for sum in &mut sums {
-            *sum = relu(*sum).0;
+        for m in 0..M {
+            sums[m] = relu(sums[m]).0;
         }
     }
-    for (sum, line) in sums.iter().zip(lines_mut(out, out_stride, row, M)) {
-        sum.store(line, column);
+    for (m, line) in (0..M).zip(lines_mut(out, out_stride, row, M)) {
+        sums[m].store(line, column);
     }
     M
 }

@@ -115,12 +115,13 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
 
     /// `N` vectors in a row, for one bounds check.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator would be compiled for each `N`")]
     pub fn load(isa: V::Isa, values: &[V::Scalar], at: usize) -> Self {
         let run = &values[at..][..Self::LEN];
         on!(isa, {
             let mut vectors = [V::of(isa, 0.); N];
-            for (n, vector) in vectors.iter_mut().enumerate() {
-                *vector = V::load(isa, &run[..Self::LEN], n * V::LEN);
+            for n in 0..N {
+                vectors[n] = V::load(isa, &run[..Self::LEN], n * V::LEN);
             }
             Self(vectors)
         })
@@ -131,8 +132,8 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
         let run = &mut values[at..][..Self::LEN];
         on!(
             self.0[0].token(),
-            for (n, vector) in self.0.iter().enumerate() {
-                vector.store(&mut run[..Self::LEN], n * V::LEN);
+            for n in 0..N {
+                self.0[n].store(&mut run[..Self::LEN], n * V::LEN);
             }
         );
     }
@@ -150,9 +151,12 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
     #[inline(always)]
     pub fn first_lanes(mut self, count: usize) -> Self {
         if count < Self::LEN {
-            for (n, vector) in self.0.iter_mut().enumerate() {
-                *vector = vector.first_lanes(count.saturating_sub(n * V::LEN));
-            }
+            on!(
+                self.0[0].token(),
+                for n in 0..N {
+                    self.0[n] = self.0[n].first_lanes(count.saturating_sub(n * V::LEN));
+                }
+            );
         }
         self
     }

@@ -27,7 +27,7 @@ impl Polynomial {
     #[inline(always)]
     fn scaled_at<V: Lanes>(&self, outer: f64, inner: f64, x: V) -> V {
         let coefficients = if V::One::DOUBLE { self.double } else { self.single };
-        let mut factor = (1..coefficients.len()).fold(outer, |factor, _| factor * inner);
+        let mut factor = outer * inner.powi(coefficients.len() as i32 - 1);
         let mut sum = x.constant(factor * coefficients[0]);
         for &coefficient in &coefficients[1..] {
             factor /= inner;
@@ -251,7 +251,7 @@ pub fn sigmoid<V: Lanes>(x: V) -> V {
 
 #[inline(always)]
 pub fn tanh<V: Lanes>(x: V) -> V {
-    if shuffle::looks_up::<V::One>() {
+    if const { shuffle::looks_up::<V::One>() } {
         return tanh_by_table(x);
     }
     let size = x.abs().at_most(x.constant(20.));

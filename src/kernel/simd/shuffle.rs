@@ -32,7 +32,7 @@ macro_rules! on_x86 {
                 }
             );
             let own = [$($vector),+][0].token();
-            if let (Some(isa), true) = (own.level().$as_level(), size_of::<$V>() == $Bytes::<$Level>::LEN) {
+            if const { size_of::<$V>() == $Bytes::<$Level>::LEN } && let Some(isa) = own.level().$as_level() {
                 let bytes = native(isa, $($Bytes::from_slice(isa, $vector.to_bytes().as_slice())),+);
                 return <$V>::from_bytes(SimdBase::from_slice(own, bytes.as_slice()));
             }

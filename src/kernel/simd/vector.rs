@@ -111,7 +111,7 @@ pub trait Vector:
     /// an overflow shows. On AVX-512 it leaves the divider free for the square root beside it.
     #[inline(always)]
     fn over(self, divisor: Self) -> Self {
-        if Self::BYTES < 64 {
+        if const { Self::BYTES < 64 } {
             return divisor.mul_add(self.constant(0.), self) / divisor;
         }
         // The estimate has 14 bits, and each correction doubles them.

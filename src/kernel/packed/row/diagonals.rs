@@ -59,9 +59,10 @@ impl<V: Vector, const R: usize> RowKernel<V::Scalar> for Diagonals<V, R> {
 /// Adds the sums that are `BY` turns apart, or past the last turn the lanes that are.
 #[inline(always)]
 fn line_up<V: Vector, const R: usize, const BY: usize>(mut sums: [V; R]) -> [V; R] {
-    if BY < V::LEN {
+    if const { BY < V::LEN } {
         for at in (0..R.div_ceil(2 * BY)).map(|pair| 2 * BY * pair) {
-            sums[at] += sums[(at + BY) % R].rotate_elements_left::<BY>();
+            let other = sums[(at + BY) % R];
+            sums[at] += other.slide::<BY>(other);
         }
     }
     sums
