@@ -124,13 +124,14 @@ pub struct TableRows<'a> {
 impl TableRows<'_> {
     /// Writes what these `cells` hold in one row.
     fn write(&self, row: usize, cells: &[Cell], out: &mut [f64]) {
-        let (numbers, all_codes) = (self.encoded.numbers(), self.encoded.codes());
+        let (numbers, all_codes) = self.encoded.row(row);
         for (out, cell) in out.iter_mut().zip(cells) {
             *out = match *cell {
-                Cell::Number(column) => numbers[[row, column]],
-                Cell::Indicator { codes, code: 0 } if all_codes[[row, codes]] == UNSEEN => -0.,
-                Cell::Indicator { codes, code } => f64::from(all_codes[[row, codes]] == code),
-                Cell::Category(codes) if all_codes[[row, codes]] == UNSEEN => f64::NAN,
+                Cell::Number(column) => numbers[column],
+                Cell::Indicator { codes, code: 0 } if all_codes[codes] == UNSEEN => -0.,
+                // Going through an integer spares a branch that could not be predicted.
+                Cell::Indicator { codes, code } => u32::from(all_codes[codes] == code).into(),
+                Cell::Category(codes) if all_codes[codes] == UNSEEN => f64::NAN,
                 Cell::Category(_) => 0.,
                 Cell::Words(text) => (self.encoded.words(row, text).len() as f64).ln_1p(),
             };
@@ -154,7 +155,7 @@ impl Rows for TableRows<'_> {
     }
 
     fn measurements(&self) -> usize {
-        self.encoded.numbers().ncols()
+        self.layout.cells.iter().filter(|cell| matches!(cell, Cell::Number(_))).count()
     }
 
     fn bags(&self) -> Vec<BagShape> {
@@ -162,12 +163,12 @@ impl Rows for TableRows<'_> {
     }
 
     fn terms(&self, row: usize, visit: &mut dyn FnMut(Term)) {
-        let all_codes = self.encoded.codes();
+        let all_codes = self.encoded.row(row).1;
         for (bag, &(column, missing)) in self.layout.bags.iter().enumerate() {
             let mut visit = |index| visit(Term { bag, index, value: 1. });
             match self.layout.cells[column] {
                 Cell::Words(text) => self.encoded.words(row, text).iter().copied().for_each(visit),
-                Cell::Category(codes) => match all_codes[[row, codes]] {
+                Cell::Category(codes) => match all_codes[codes] {
                     UNSEEN => {}
                     MISSING => visit(missing),
                     code => visit(code),

@@ -1,5 +1,7 @@
 //! Dates and times as people write them.
 
+use std::f64::consts::TAU;
+
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
@@ -21,6 +23,7 @@ pub struct Moment {
 
 impl Moment {
     /// The same instant on a clock with this offset. A cell without one is on that clock already.
+    #[inline]
     pub fn on_clock(self, offset: Option<i32>) -> Self {
         let Some(wanted) = offset else { return self };
         let ahead = SignedDuration::from_secs((wanted - self.offset.unwrap_or(wanted)).into());
@@ -34,22 +37,34 @@ impl Moment {
     }
 
     /// A gap is the difference of two columns' parts.
+    #[inline]
     pub fn part(self, part: DatePart) -> f64 {
-        use std::f64::consts::TAU;
-
         let shown = self.shown;
-        let day = || shown.time().duration_since(Time::MIN).as_secs_f64() / SECONDS_A_DAY;
-        let year = || f64::from(shown.day_of_year() - 1) / f64::from(shown.days_in_year());
         match part {
             DatePart::Time | DatePart::Since(_) => self.days(),
-            DatePart::Hour => 24. * day(),
-            DatePart::DaySine => (TAU * day()).sin(),
-            DatePart::DayCosine => (TAU * day()).cos(),
+            DatePart::Hour => 24. * self.share_of_day(),
+            DatePart::DaySine => self.day_cycle().0,
+            DatePart::DayCosine => self.day_cycle().1,
             DatePart::Weekday => shown.weekday().to_monday_zero_offset().into(),
             DatePart::Weekend => (shown.weekday().to_monday_zero_offset() >= 5).into(),
-            DatePart::YearSine => (TAU * year()).sin(),
-            DatePart::YearCosine => (TAU * year()).cos(),
+            DatePart::YearSine => self.year_cycle().0,
+            DatePart::YearCosine => self.year_cycle().1,
         }
+    }
+
+    /// The sine and the cosine of the time of day.
+    pub fn day_cycle(self) -> (f64, f64) {
+        (TAU * self.share_of_day()).sin_cos()
+    }
+
+    /// The same of the day of the year.
+    pub fn year_cycle(self) -> (f64, f64) {
+        let share = f64::from(self.shown.day_of_year() - 1) / f64::from(self.shown.days_in_year());
+        (TAU * share).sin_cos()
+    }
+
+    fn share_of_day(self) -> f64 {
+        self.shown.time().duration_since(Time::MIN).as_secs_f64() / SECONDS_A_DAY
     }
 }
 

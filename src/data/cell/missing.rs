@@ -35,6 +35,7 @@ impl Missing {
         cell.is_empty() || self.given.iter().flatten().any(|word| word == cell)
     }
 
+    #[inline]
     pub fn has_number(&self, number: f64) -> bool {
         self.numbers.contains(&number)
     }

@@ -48,14 +48,12 @@ impl Encoded {
         self.rows
     }
 
-    /// `[rows, numbers]`, with NaN where one is missing.
-    pub fn numbers(&self) -> ArrayView2<'_, f64> {
-        self.matrix(&self.numbers)
-    }
-
-    /// `[rows, columns of categories]`: an index among the column's, [`MISSING`] or [`UNSEEN`].
-    pub fn codes(&self) -> ArrayView2<'_, u32> {
-        self.matrix(&self.codes)
+    /// A row's numbers, with NaN where one is missing, and its code in each column of categories: an
+    /// index among the column's, [`MISSING`] or [`UNSEEN`].
+    #[inline]
+    pub fn row(&self, row: usize) -> (&[f64], &[u32]) {
+        let [numbers, codes] = [self.numbers.len(), self.codes.len()].map(|len| len / self.rows);
+        (&self.numbers[row * numbers..][..numbers], &self.codes[row * codes..][..codes])
     }
 
     /// The distinct buckets, below [`WORD_BUCKETS`], of a row's words in one column of free text.
@@ -65,11 +63,6 @@ impl Encoded {
         &self.words[start..self.word_ends[cell]]
     }
 
-    fn matrix<'a, V>(&self, values: &'a [V]) -> ArrayView2<'a, V> {
-        let shape = (self.rows, values.len() / self.rows.max(1));
-        ArrayView2::from_shape(shape, values).expect("as many values in each row")
-    }
-
     pub(super) fn push_words(&mut self, words: impl IntoIterator<Item = u32>) {
         self.words.extend(words);
         self.word_ends.push(self.words.len());
@@ -77,19 +70,19 @@ impl Encoded {
 
     /// For each row, the number of the first one that equals it.
     pub fn copies(&self) -> Vec<usize> {
-        let (numbers, codes) = (self.numbers(), self.codes());
         first_equal((0..self.rows).map(|row| {
             let texts = (0..self.word_ends.len() / self.rows).map(|text| self.words(row, text));
-            (numbers.row(row).mapv(bits), codes.row(row), Vec::from_iter(texts))
+            let (numbers, codes) = self.row(row);
+            (Vec::from_iter(numbers.iter().copied().map(bits)), codes, Vec::from_iter(texts))
         }))
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        let (numbers, codes) = (self.numbers(), self.codes());
         let mut selected = Self { rows: rows.len(), ..Self::default() };
         for &row in rows {
-            selected.numbers.extend(numbers.row(row));
-            selected.codes.extend(codes.row(row));
+            let (numbers, codes) = self.row(row);
+            selected.numbers.extend(numbers);
+            selected.codes.extend(codes);
             for text in 0..self.word_ends.len() / self.rows {
                 selected.push_words(self.words(row, text).iter().copied());
             }
@@ -157,19 +150,20 @@ impl Schema {
 
     /// The first `width` columns of the packed matrix.
     pub(super) fn dense(&self, rows: &Encoded, width: usize) -> Result<Array2<f64>> {
-        let (layout, numbers, codes) = (self.layout(), rows.numbers(), rows.codes());
+        let layout = self.layout();
         let mut matrix = check::zeros(rows.rows, width)?;
         let cells = matrix.as_slice_mut().expect("a new array is contiguous");
         for (row, out) in cells.chunks_exact_mut(width.max(1)).enumerate() {
+            let (numbers, codes) = rows.row(row);
             let mut set =
                 |column: usize, value| out.get_mut(column).into_iter().for_each(|out| *out = value);
             for Span { place, inputs, tail } in layout {
                 match *place {
                     Place::Numbers(ref own) => {
                         let columns = inputs.clone().zip(own.clone());
-                        columns.for_each(|(to, from)| set(to, numbers[[row, from]]));
+                        columns.for_each(|(to, from)| set(to, numbers[from]));
                     }
-                    Place::Code(own) => match codes[[row, own]] {
+                    Place::Code(own) => match codes[own] {
                         MISSING => {}
                         UNSEEN => set(inputs.start, -0.),
                         code if (code as usize) < inputs.len() => {

@@ -15,6 +15,8 @@ pub struct Index {
     pub missing: Missing,
     /// For each field; empty unless it has categories.
     categories: Vec<Lookup>,
+    /// Whether there are several columns of dates, and so may be gaps.
+    has_gaps: bool,
 }
 
 impl Schema {
@@ -23,6 +25,7 @@ impl Schema {
             names: Lookup::of_names(self.columns().map(|(name, _)| name)),
             missing: self.missing.as_ref().map(Missing::new).unwrap_or_default(),
             categories: self.fields.iter().map(|field| Lookup::new(field.hashes())).collect(),
+            has_gaps: self.columns().filter(|(_, role)| matches!(role, Role::Date(_))).count() > 1,
         })
     }
 
@@ -123,7 +126,7 @@ pub struct Source<'a> {
 pub struct Encoder<'a> {
     schema: &'a Schema,
     pub rows: Encoded,
-    /// The date in each field of the current row, up to the last one that has dates.
+    /// The date in each field of the current row, if gaps need it.
     days: Vec<f64>,
 }
 
@@ -190,13 +193,25 @@ impl<'a> Encoder<'a> {
         if moment.is_some_and(|moment| !moment.has_date && parts.contains(&DatePart::Time)) {
             return Err("wanted a date, as the column's other cells have".into());
         }
-        self.days.resize(self.days.len().max(field + 1), f64::NAN);
-        self.days[field] = moment.map_or(f64::NAN, |moment| moment.days());
-        self.rows.numbers.extend(parts.iter().map(|&part| match part {
-            DatePart::Since(other) => self.days[field] - self.days[other],
-            _ => moment.map_or(f64::NAN, |moment| moment.part(part)),
-        }));
-        Ok(self.days[field])
+        let days = moment.map_or(f64::NAN, |moment| moment.days());
+        if self.schema.index().has_gaps {
+            self.days.resize(self.schema.fields.len(), f64::NAN);
+            self.days[field] = days;
+        }
+        // A sine and its cosine together take no longer than one of them.
+        let (mut day, mut year) = (None, None);
+        for &part in parts {
+            self.rows.numbers.push(match (part, moment) {
+                (_, None) | (DatePart::Time, _) => days,
+                (DatePart::Since(other), _) => days - self.days[other],
+                (DatePart::DaySine, Some(moment)) => day.insert(moment.day_cycle()).0,
+                (DatePart::YearSine, Some(moment)) => year.insert(moment.year_cycle()).0,
+                (DatePart::DayCosine, Some(at)) => day.unwrap_or_else(|| at.day_cycle()).1,
+                (DatePart::YearCosine, Some(at)) => year.unwrap_or_else(|| at.year_cycle()).1,
+                (_, Some(moment)) => moment.part(part),
+            });
+        }
+        Ok(days)
     }
 }
 

@@ -78,6 +78,7 @@ impl Role {
     }
 
     /// Whether a model needs the column to predict.
+    #[inline]
     pub fn is_read(&self) -> bool {
         !matches!(self, Self::Target | Self::LeftOut(_))
     }

@@ -51,7 +51,7 @@ impl Schema {
         &self,
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Value<'a>>)>,
     ) -> Result<Encoded> {
-        let (mut values, mut next) = (vec![None; self.fields.len()], 0);
+        let (mut values, mut next) = (Vec::from_iter(self.fields.iter().map(|_| None)), 0);
         for (name, value) in pairs {
             let name = name.as_ref();
             // Names often come in the table's order, and then need no hashing.
@@ -71,7 +71,19 @@ impl Schema {
             || self.fields.iter().zip(values).enumerate().filter(|(_, (f, _))| f.role.is_read());
         let mut encoder = Encoder::new(self);
         encoder.rows.numbers.reserve(2 * self.fields.len());
+        let missing = &self.index().missing;
         for (index, (field, value)) in needed() {
+            // Most values are numbers for columns of numbers, which need no reading.
+            if let (Role::Number, &Some(Value::Number(number))) = (&field.role, value)
+                && !number.is_infinite()
+            {
+                encoder.rows.numbers.push(if missing.has_number(number) {
+                    f64::NAN
+                } else {
+                    number
+                });
+                continue;
+            }
             let Some(value) = value else {
                 let absent = needed().filter(|(_, (_, value))| value.is_none());
                 let names = Vec::from_iter(absent.map(|(_, (field, _))| &*field.name));
@@ -100,10 +112,6 @@ impl Schema {
         let cell = match value {
             Value::Number(number) if number.is_infinite() => {
                 return Err("wanted a finite number".into());
-            }
-            Value::Number(number) if *role == Role::Number => {
-                encoder.rows.numbers.push(notation.unless_missing(*number));
-                return Ok(());
             }
             Value::Number(number) if !number.is_nan() => number.to_string().into(),
             Value::Number(_) | Value::Missing => Cow::from(""),
@@ -134,6 +142,7 @@ impl fmt::Display for Value<'_> {
 macro_rules! conversions {
     ($($from:ty => $convert:expr,)*) => {$(
         impl<'a> From<$from> for Value<'a> {
+            #[inline]
             fn from(value: $from) -> Self {
                 ($convert)(value)
             }

@@ -27,7 +27,7 @@ impl Notation<'_> {
     }
 
     /// NaN if the number is a stand-in.
-    pub fn unless_missing(&self, number: f64) -> f64 {
+    fn unless_missing(&self, number: f64) -> f64 {
         if self.missing.iter().any(|missing| missing.has_number(number)) {
             f64::NAN
         } else {
