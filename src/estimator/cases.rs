@@ -23,6 +23,7 @@ const COMMON_SHARE: f64 = 1. / 4.;
 const COMMON_SHARE_IF_VARIED: f64 = 1. / 16.;
 /// Counts are divided into about this many cases at most; more would only cost time.
 const MOST_PARTS: f64 = 5000.;
+const NO_UNIT: u32 = u32::MAX;
 
 /// A row that counts, or a part of one whose weight is a count.
 #[derive(Clone, Copy, Debug)]
@@ -54,9 +55,14 @@ struct Repeats {
 
 /// A case for each row whose weight is above 0.
 pub fn each_row(rows: usize, weight: impl Fn(usize) -> f32) -> Result<Vec<Case>> {
-    check::index("number of rows", rows, i32::MAX as usize)?;
     let case = |row| Case { row, unit: row, group: row, cell: 0, weight: weight(row as usize) };
-    Ok((0..rows as u32).map(case).filter(|case| case.weight > 0.).collect())
+    Ok(weighty(rows, &weight)?.into_iter().map(case).collect())
+}
+
+/// Of these many `rows`, those whose weight is above 0.
+fn weighty(rows: usize, weight: &dyn Fn(usize) -> f32) -> Result<Vec<u32>> {
+    check::index("number of rows", rows, i32::MAX as usize)?;
+    Ok((0..rows as u32).filter(|&row| weight(row as usize) > 0.).collect())
 }
 
 /// The cases of `examples`, whose rows occur `counts` times and weigh `factor` times that.
@@ -64,16 +70,17 @@ pub fn each_row(rows: usize, weight: impl Fn(usize) -> f32) -> Result<Vec<Case>>
 pub fn observed(
     examples: &Examples,
     counts: Option<&[f64]>,
-    factor: impl Fn(usize) -> f64,
+    factor: &dyn Fn(usize) -> f64,
 ) -> Result<Vec<Case>> {
     let largest = counts.map_or(1., |counts| counts.iter().copied().fold(0., f64::max));
     let count = |row: usize| counts.map_or(1., |counts| counts[row]);
     let share = |row| count(row) / largest;
-    let rows = each_row(examples.x.dim().0, |row| (share(row) * factor(row)) as f32)?;
+    let weight = |row| (share(row) * factor(row)) as f32;
+    let rows = weighty(examples.x.dim().0, &weight)?;
     check::not_empty("rows with a weight above 0", rows.len())?;
     let (kinds, repeats) = repeats(examples, &rows, share);
 
-    let whole = rows.iter().all(|case| count(case.row()).fract() == 0.);
+    let whole = rows.iter().all(|&row| count(row as usize).fract() == 0.);
     let total: f64 = repeats.iter().map(|repeats| repeats.weight).sum();
     let is_repeated = |own: &Repeats| own.are_several || (whole && count(own.first as usize) > 1.);
     let designed = whole && repeats.iter().any(is_repeated) && is_design(examples.x, &repeats);
@@ -85,23 +92,21 @@ pub fn observed(
     };
     let part = (total / MOST_PARTS.max(rows.len() as f64)).max(f64::from(whole) / largest);
 
-    let (mut cases, mut units, mut next) = (Vec::new(), vec![None; repeats.len()], 0..);
-    for (case, kind) in rows.into_iter().zip(kinds) {
-        let mut fresh = || next.next().expect("the range is endless");
+    let (mut cases, mut units) = (Vec::with_capacity(rows.len()), vec![NO_UNIT; repeats.len()]);
+    let mut next = 0;
+    for (row, kind) in rows.into_iter().zip(kinds) {
+        let (weight, unit) = (weight(row as usize), &mut units[kind as usize]);
         if is_natural(&repeats[kind as usize]) {
-            let parts = (share(case.row()) / part).round().max(1.);
-            let weight = (case.weight / parts as f32).max(f32::MIN_POSITIVE);
-            let units = (0..parts as usize).map(|_| fresh());
-            cases.extend(units.map(|unit| Case {
-                unit,
-                group: unit,
-                cell: kind + 1,
-                weight,
-                ..case
-            }));
+            let parts = (share(row as usize) / part).round().max(1.) as u32;
+            let (weight, cell) = ((weight / parts as f32).max(f32::MIN_POSITIVE), kind + 1);
+            let case = |unit| Case { row, unit, group: unit, cell, weight };
+            cases.extend((next..next + parts).map(case));
+            next += parts;
         } else {
-            let unit = *units[kind as usize].get_or_insert_with(fresh);
-            cases.push(Case { unit, group: unit, ..case });
+            if *unit == NO_UNIT {
+                (*unit, next) = (next, next + 1);
+            }
+            cases.push(Case { row, unit: *unit, group: *unit, cell: 0, weight });
         }
     }
     let mean = cases.iter().map(|case| f64::from(case.weight)).sum::<f64>() / cases.len() as f64;
@@ -119,41 +124,41 @@ pub fn distinct_rows(cases: &[Case]) -> Vec<usize> {
     firsts.map(Case::row).collect()
 }
 
-/// Sorts the cases into kinds that have the same features. Returns each one's kind, and the kinds.
+/// Sorts the rows into kinds that have the same features. Returns each one's kind, and the kinds.
 fn repeats(
     Examples { x, answers }: &Examples,
-    cases: &[Case],
+    rows: &[u32],
     weight: impl Fn(usize) -> f64,
 ) -> (Vec<u32>, Vec<Repeats>) {
     let mut values = vec![0.; x.dim().1];
-    let mut hash = |case: &Case| {
+    let mut hash = |&row: &u32| {
         let mut hasher = DefaultHasher::new();
-        x.read(case.row(), &mut values);
+        x.read(row as usize, &mut values);
         values.iter().for_each(|&value| hasher.write_u64(identity(value)));
-        x.terms(case.row(), &mut |term| {
+        x.terms(row as usize, &mut |term| {
             (term.bag, term.index, identity(term.value)).hash(&mut hasher)
         });
         hasher.finish()
     };
-    let mut order: Vec<(u64, usize)> = cases.iter().map(&mut hash).zip(0..).collect();
+    let mut order: Vec<(u64, usize)> = rows.iter().map(&mut hash).zip(0..).collect();
     order.sort_unstable();
-    let mut kinds = vec![0; cases.len()];
+    let mut kinds = vec![0; rows.len()];
     for run in order.chunk_by(|a, b| a.0 == b.0) {
         run.iter().for_each(|&(_, place)| kinds[place] = run[0].1 as u32);
     }
     drop(order);
-    // Each case now has the place of the first of its kind, which is the first to get a number.
+    // Each row now has the place of the first of its kind, which is the first to get a number.
     let mut repeats = Vec::new();
-    for (place, case) in cases.iter().enumerate() {
-        let (first, weight) = (kinds[place] as usize, weight(case.row()));
+    for (place, &row) in rows.iter().enumerate() {
+        let (first, weight) = (kinds[place] as usize, weight(row as usize));
         if first == place {
             kinds[place] = repeats.len() as u32;
-            repeats.push(Repeats { first: case.row, weight, are_several: false, varied: false });
+            repeats.push(Repeats { first: row, weight, are_several: false, varied: false });
         } else {
             kinds[place] = kinds[first];
             let own = &mut repeats[kinds[place] as usize];
             (own.weight, own.are_several) = (own.weight + weight, true);
-            own.varied |= !answers.agree(case.row(), own.first as usize);
+            own.varied |= !answers.agree(row as usize, own.first as usize);
         }
     }
     (kinds, repeats)

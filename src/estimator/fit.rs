@@ -167,7 +167,7 @@ impl Extras<'_> {
 
     /// The cases of the training examples, each row weighing `factor` times its count.
     pub fn cases(&self, examples: &Examples, factor: impl Fn(usize) -> f64) -> Result<Vec<Case>> {
-        let mut cases = observed(examples, self.counts.as_deref(), factor)?;
+        let mut cases = observed(examples, self.counts.as_deref(), &factor)?;
         if let Some(groups) = &self.groups {
             cases.iter_mut().for_each(|case| (case.group, case.cell) = (groups[case.row()], 0));
         }

@@ -7,6 +7,7 @@ use ndarray::Array2;
 use rand::seq::SliceRandom;
 
 use super::cases::Case;
+use super::rivals::Rivals;
 use super::rows::{Answers, Examples};
 use crate::error::{Error, Result};
 use crate::random::Random;
@@ -42,22 +43,25 @@ impl Holdout {
             return Self { cases, bounds: vec![0, 0] };
         }
         groups.shuffle(&mut random.generator);
-        let mut cells = vec![0; group_limit(&cases)];
+        let limit = group_limit(&cases);
+        let mut cells = vec![0; limit];
         cases.iter().for_each(|case| cells[case.group as usize] = case.cell);
         sort_by_key(&mut groups, |&(group, _)| u64::from(cells[group as usize]));
+        drop(cells);
         sort_by_key(&mut groups, |&(_, stratum)| f64::from(stratum));
         let (used, mut turns) = (most.min(count), Vec::from_iter(0..count));
-        let mut folds = vec![used; cells.len()];
+        let mut folds = vec![used as u32; limit];
         for alike in groups.chunks(count) {
             // Classes are dealt in a fixed turn, which keeps their counts within one of each other.
             if matches!(answers, Answers::Values(_)) {
                 turns.shuffle(&mut random.generator);
             }
             for (&(group, _), &fold) in alike.iter().zip(&turns) {
-                folds[group as usize] = fold.min(used);
+                folds[group as usize] = fold.min(used) as u32;
             }
         }
-        let fold = |case: &Case| folds[case.group as usize];
+        drop(groups);
+        let fold = |case: &Case| folds[case.group as usize] as usize;
         sort_by_key(&mut cases, fold);
         let bounds = (0..=used).map(|end| cases.partition_point(|case| fold(case) < end)).collect();
         Self { cases, bounds }
@@ -84,12 +88,16 @@ impl Holdout {
 
     /// The cases that some member holds out.
     pub fn held(&self) -> &[Case] {
-        &self.cases[..self.bounds[self.bounds.len() - 1]]
+        &self.cases[..self.bounds[self.folds()]]
+    }
+
+    pub fn folds(&self) -> usize {
+        self.bounds.len() - 1
     }
 
     /// The places in `cases` of this fold. Past the last, the folds repeat.
     pub fn fold(&self, fold: usize) -> Range<usize> {
-        let fold = fold % (self.bounds.len() - 1);
+        let fold = fold % self.folds();
         self.bounds[fold]..self.bounds[fold + 1]
     }
 }
@@ -128,14 +136,6 @@ pub struct HeldOut<'a> {
     /// Whether they are the latest rows, so that their level may have drifted.
     pub is_forecast: bool,
     pub rivals: Option<Rivals>,
-}
-
-/// How the networks of two folds differ on some held-out cases of a third.
-pub struct Rivals {
-    pub first_place: usize,
-    pub outputs: [Array2<f32>; 2],
-    /// The folds in the whole ensemble.
-    pub folds: usize,
 }
 
 impl HeldOut<'_> {

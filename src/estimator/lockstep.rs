@@ -6,23 +6,20 @@
 use std::slice::from_ref;
 use std::time::{Duration, Instant};
 
-use ndarray::{Array2, Axis};
+use ndarray::Axis;
 
 use super::cases::Case;
 use super::embedding::Embeddings;
-use super::holdout::{HeldOut, Rivals};
+use super::holdout::HeldOut;
 use super::member::{Learner, Member, Stretch};
 use super::prediction::Reader;
 use super::recipe::{Descent, fading_dropout, fading_smoothing, rate_factor};
-use super::rows::Answers;
 use super::selection::{Blend, Selection};
 use crate::error::{Error, Result};
 use crate::network::Network;
 use crate::threads::share;
 use crate::train::epochs::Outcome;
 
-/// Enough to measure how far two folds' networks disagree.
-const MOST_RIVAL_CASES: usize = 2000;
 /// The steps that each member takes between two looks at the clock.
 const STRETCH: usize = 64;
 /// The share of the steps so far that a network is averaged over, while the rate is at its highest.
@@ -122,7 +119,6 @@ impl<'data> Lockstep<'_, 'data> {
         self.predict_held_out(networks);
         let blend = self.selection.choose().0;
         let is_kept = |member: &Member| blend.has(member.style) && !member.is_scout;
-        self.selection.held_out.rivals = self.rivals(networks, is_kept);
         let mut members = self.members.iter();
         networks.retain(|_| members.next().is_some_and(is_kept));
         let kept = self.members.iter_mut().filter(|member| is_kept(member));
@@ -131,36 +127,6 @@ impl<'data> Lockstep<'_, 'data> {
         let mut errors = self.members.into_iter().filter_map(|member| member.loss.err());
         let error = errors.find(|error| !matches!(error, Error::Diverged { .. }));
         error.map_or(Ok((blend, embeddings, self.selection.held_out)), Err)
-    }
-
-    /// The outputs of the second and third folds' networks for the first fold's cases.
-    fn rivals(&self, networks: &Networks, is_kept: impl Fn(&Member) -> bool) -> Option<Rivals> {
-        let HeldOut { examples, cases, outputs, .. } = &self.selection.held_out;
-        let kept = || self.members.iter().zip(networks).filter(|(member, _)| is_kept(member));
-        let mut folds = Vec::new();
-        for (member, _) in kept() {
-            if !folds.contains(&member.held) {
-                folds.push(member.held.clone());
-            }
-        }
-        let (Answers::Values(_), [first, second, third, ..]) = (&examples.answers, &folds[..])
-        else {
-            return None;
-        };
-        let places = first.start..first.end.min(first.start + MOST_RIVAL_CASES);
-        let rows: Vec<_> = cases[places.clone()].iter().map(Case::row).collect();
-        let outputs = [second, third].map(|fold| {
-            let own = || kept().filter(|(member, _)| member.held == *fold);
-            let mut mean = Array2::zeros((rows.len(), outputs.ncols()));
-            let (mut one, mut reader) = (mean.clone(), Reader::default());
-            for (member, network) in own() {
-                let model = (member.features, from_ref(network), from_ref(&member.embeddings));
-                reader.predict(model, examples.x, &rows, one.as_slice_mut().expect("a new array"));
-                mean.scaled_add(1. / own().count() as f32, &one);
-            }
-            mean
-        });
-        Some(Rivals { first_place: places.start, outputs, folds: folds.len() })
     }
 
     fn predict_held_out(&mut self, networks: &Networks) {

@@ -28,6 +28,7 @@ pub(crate) mod ramps;
 pub(crate) mod reading;
 pub(crate) mod recipe;
 pub(crate) mod regressor;
+mod rivals;
 mod rows;
 mod selection;
 pub(crate) mod served;

@@ -19,6 +19,10 @@ impl Blend {
     pub fn has(self, style: usize) -> bool {
         self.0 >> style & 1 == 1
     }
+
+    pub fn count(self) -> usize {
+        self.0.count_ones() as usize
+    }
 }
 
 pub struct Selection<'a> {
@@ -66,7 +70,7 @@ impl<'a> Selection<'a> {
                     let gaps: Vec<_> = own.iter().zip(whole).map(|(own, all)| own - *all).collect();
                     self.mean_and_error(&gaps).1
                 }
-                None => loss * self.relative_error() / f64::from(blend.0.count_ones()),
+                None => loss * self.relative_error() / blend.count() as f64,
             };
             if loss + handicap < best.2 {
                 best = (blend, loss, loss + handicap);
@@ -150,7 +154,7 @@ impl<'a> Selection<'a> {
         self.held_out.outputs.fill(0.);
         for (_, outputs) in self.by_style.iter().enumerate().filter(|&(style, _)| blend.has(style))
         {
-            self.held_out.outputs.scaled_add(1. / blend.0.count_ones() as f32, outputs);
+            self.held_out.outputs.scaled_add(1. / blend.count() as f32, outputs);
         }
     }
 

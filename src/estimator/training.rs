@@ -17,6 +17,7 @@ use super::member::{Learner, Member};
 use super::prediction::Reader;
 use super::probability::log_shares;
 use super::recipe::{Recipe, Task};
+use super::rivals::Rivals;
 use super::rows::{Answers, Examples};
 use super::selection::Selection;
 use super::settings::Settings;
@@ -85,13 +86,14 @@ impl Data<'_> {
     }
 }
 
-/// Trains an ensemble, whose outputs are not yet scaled back or calibrated.
+/// Trains an ensemble, whose outputs are not yet scaled back or calibrated. Gives the training
+/// cases back, in another order.
 pub fn train<'a>(
     settings: &Settings,
     data: Data<'a>,
     (outputs, loss): (usize, Loss),
     run: Run<(), Networks>,
-) -> Result<(Ensemble, HeldOut<'a>)> {
+) -> Result<(Ensemble, HeldOut<'a>, Vec<Case>)> {
     check_clock(settings.time_limit)?;
     let clock = settings.time_limit.map(|limit| (Instant::now(), limit));
     let (rows, columns) = (distinct_rows(&data.cases), data.training.x.dim().1);
@@ -115,6 +117,7 @@ pub fn train<'a>(
     let recipe = Recipe::new(settings, task);
     let mut random = Random::new(settings.seed.unwrap_or_else(fresh_seed));
     let coded = Features { bags, ..Features::learn(x, &rows, recipe.coding) };
+    drop(rows);
     let plain = coded.without_ramps();
     recipe.check_memory(coded.width(), outputs)?;
     let base = data.base_outputs(outputs, recipe.descent.loss);
@@ -185,7 +188,7 @@ pub fn train<'a>(
     }
 
     let trained_share = 1. - holdout.fold(0).len() as f64 / holdout.cases.len() as f64;
-    let lesson_rows = ((trained_share * rows.len() as f64).round() as usize).max(1);
+    let lesson_rows = ((trained_share * task.rows as f64).round() as usize).max(1);
     let epoch_steps = match settings.solver {
         Solver::AdamW => lesson_rows.div_ceil(recipe.descent.batch_size),
         _ => 1,
@@ -238,12 +241,17 @@ pub fn train<'a>(
     } else {
         state.members.iter_mut().zip(best.1).for_each(|(member, best)| member.embeddings = best);
     }
-    let ((blend, embeddings, held_out), history) = (state.finish(&mut networks)?, history?);
+    let ((blend, embeddings, mut held_out), history) = (state.finish(&mut networks)?, history?);
 
     let is_plain = networks.iter().all(|network| network.inputs() == plain.width());
     let features = if is_plain { plain } else { coded };
     for network in &mut networks {
         insert_inputs(network, network.inputs()..features.width())?;
+    }
+    if let Answers::Values(_) = training.answers {
+        let (model, first) = ((&features, &networks[..], &embeddings[..]), holdout.fold(0));
+        let folds = (holdout.folds(), blend.count());
+        held_out.rivals = Rivals::new(model, folds, x, &holdout.cases[first])?;
     }
     let mut choices = Vec::new();
     if recipe.is_reduced {
@@ -251,10 +259,10 @@ pub fn train<'a>(
             "made the networks fewer or narrower, to save memory on {columns} columns"
         ));
     }
-    if rows.len() < holdout.cases.len() {
+    if task.rows < holdout.cases.len() {
         choices.push(format!(
             "took rows with the same features for copies, and so counted {} different rows",
-            rows.len()
+            task.rows
         ));
     }
     if task.scarcity >= 2. && settings.solver == Solver::AdamW && settings.weight_decay.is_none() {
@@ -282,5 +290,5 @@ pub fn train<'a>(
         choices.push(format!("kept epoch {epoch} of {}{kept}", history.epochs()));
     }
     let ensemble = Ensemble::new(features, networks, recipe.descent, history, random.seed);
-    Ok((Ensemble { choices, embeddings, ..ensemble }, held_out))
+    Ok((Ensemble { choices, embeddings, ..ensemble }, held_out, holdout.cases))
 }

@@ -165,12 +165,12 @@ impl<L: Ord + Clone> ClassifierBuilder<L> {
         let validation = in_validation(held.as_ref().map(|held| {
             Ok((
                 held,
-                observed(held, extras.held_counts.as_deref(), weight_of(held, &class_weights))?,
+                observed(held, extras.held_counts.as_deref(), &weight_of(held, &class_weights))?,
             ))
         }))?;
 
         let data = Data { training: &training, cases, validation, times: extras.times.as_deref() };
-        let (mut ensemble, held_out) =
+        let (mut ensemble, held_out, _) =
             train(&self.settings, data, (classes.len(), Loss::CrossEntropy), extras.run)?;
         Calibrated::on(&held_out, ensemble.descent.loss).apply_to(&mut ensemble);
         Ok(Classifier { classes, class_weights, costs: Vec::new(), ensemble })

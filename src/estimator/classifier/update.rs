@@ -63,7 +63,7 @@ impl<L: Ord + Clone> Classifier<L> {
         labels: &[L],
     ) -> Result<()> {
         let calibrated = self.with_examples(x, labels, |examples| {
-            let cases = observed(examples, None, weight_of(examples, &self.class_weights))?;
+            let cases = observed(examples, None, &weight_of(examples, &self.class_weights))?;
             let held_out = self.ensemble.held_out(examples, cases)?;
             Ok(Calibrated::on(&held_out, self.ensemble.descent.loss))
         })?;

@@ -112,10 +112,10 @@ impl<D: Dimension> RegressorBuilder<D> {
         let examples = held.map(|(x, y)| Examples { x, answers: scaled(y, &offsets, &scales) });
         let validation = examples
             .as_ref()
-            .map(|own| Ok((own, observed(own, extras.held_counts.as_deref(), |_| 1.)?)));
+            .map(|own| Ok((own, observed(own, extras.held_counts.as_deref(), &|_| 1.)?)));
         let (validation, times) = (in_validation(validation)?, extras.times.as_deref());
-        let data = Data { training: &training, cases: cases.clone(), validation, times };
-        let (mut ensemble, mut held_out) =
+        let data = Data { training: &training, cases, validation, times };
+        let (mut ensemble, mut held_out, cases) =
             train(&self.settings, data, (targets, loss), extras.run)?;
 
         for (row, target) in ndarray::indices(held.map_or((0, 0), |held| held.1.dim())) {

@@ -6,9 +6,8 @@ use super::targets::aims_at_mean;
 use crate::check;
 use crate::error::{Error, Result};
 use crate::estimator::cases::Case;
-use crate::estimator::column::quantile;
 use crate::estimator::ensemble::Ensemble;
-use crate::estimator::holdout::{FORECAST_EVIDENCE, HeldOut, Rivals};
+use crate::estimator::holdout::{FORECAST_EVIDENCE, HeldOut};
 use crate::estimator::link::Link;
 use crate::estimator::probability::Calibration;
 use crate::estimator::rows::{Answers, Examples};
@@ -19,8 +18,6 @@ use crate::sorting::sort_by_key;
 
 /// With fewer held-out rows, nothing can be learned of how their errors differ.
 const FEWEST_FOR_SPREAD: f64 = 50.;
-/// The most of the squared error that averaging the folds is trusted to remove.
-const MOST_REMOVED: f64 = 0.3;
 
 /// The errors on held-out rows, in the scaled targets' units.
 #[derive(Clone, Debug, PartialEq)]
@@ -116,8 +113,10 @@ pub fn calibrate(ensemble: &mut Ensemble, held_out: &HeldOut) -> Result<()> {
     for (mut scores, (row, means, _)) in scores.rows_mut().into_iter().zip(held_out.each()) {
         scores.indexed_iter_mut().for_each(|(target, score)| *score = error(row, means, target));
     }
-    for (target, mut errors) in scores.columns_mut().into_iter().enumerate() {
-        errors *= share_left(ensemble, held_out, target, &errors.to_vec());
+    if let Some(rivals) = &held_out.rivals {
+        for (target, mut errors) in scores.columns_mut().into_iter().enumerate() {
+            errors *= rivals.share_left(target, &errors.to_vec(), |mean| ensemble.linked(mean));
+        }
     }
     let evidence = held_out.evidence();
     let spread = if evidence >= FEWEST_FOR_SPREAD {
@@ -148,26 +147,6 @@ pub fn calibrate(ensemble: &mut Ensemble, held_out: &HeldOut) -> Result<()> {
     ensemble.errors = Some(Errors { scores: scores.collect(), spread, caution });
     ensemble.score = Some(score).filter(|score| score.is_finite());
     Ok(())
-}
-
-/// The size of the whole ensemble's errors, as a share of the held-out `errors`. Each of those is from
-/// the networks of one fold, whose own noise the mean of all the folds removes. That noise is measured
-/// on rows that two folds both trained on, where they agree more than on new ones, so the share errs
-/// on the large side.
-fn share_left(ensemble: &Ensemble, held_out: &HeldOut, target: usize, errors: &[f64]) -> f64 {
-    let Some(Rivals { first_place, outputs: [a, b], folds }) = &held_out.rivals else { return 1. };
-    // It is the large errors that set an interval's ends.
-    let large = |mut sizes: Vec<f64>| {
-        sizes.sort_unstable_by(f64::total_cmp);
-        quantile(&sizes, 0.9)
-    };
-    let gap =
-        |row| ensemble.linked(a[[row, target]].into()) - ensemble.linked(b[[row, target]].into());
-    let noise = large((0..a.nrows()).map(|row| gap(row).powi(2) / 2.).collect());
-    let error =
-        large(errors[*first_place..][..a.nrows()].iter().map(|error| error * error).collect());
-    let removed = noise / error * (1. - 1. / *folds as f64);
-    if removed > 0. { (1. - removed.min(MOST_REMOVED)).sqrt() } else { 1. }
 }
 
 /// `count` sorted values of equal weight that stand for the weighted `values`.

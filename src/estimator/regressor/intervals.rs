@@ -106,7 +106,7 @@ impl<D: Dimension> Regressor<D> {
         let mut ensemble = self.ensemble.clone();
         ensemble.wake_targets(y)?;
         let examples = Examples { x, answers: scaled(y, &ensemble.offsets, &ensemble.scales) };
-        let held_out = ensemble.held_out(&examples, observed(&examples, None, |_| 1.)?)?;
+        let held_out = ensemble.held_out(&examples, observed(&examples, None, &|_| 1.)?)?;
         calibrate(&mut ensemble, &held_out)?;
         if ensemble.territory.is_none() {
             ensemble.territory = Territory::survey(&ensemble, x, &distinct_rows(&held_out.cases))?;
