@@ -8,6 +8,8 @@ use crate::random::Random;
 
 /// The fewest rows that a stored value may come from.
 pub const CROWD: usize = 10;
+/// The fewest rows that a bin is worth having for.
+pub const ROWS_PER_BIN: usize = 16;
 /// Quantiles of this many rows are as good as those of all.
 const SAMPLE_ROWS: usize = 1 << 14;
 const SPREAD_QUANTILE: f64 = 0.8;
@@ -118,11 +120,33 @@ impl Column {
         self.sorted.get(first + CROWD - 1) == Some(&value)
     }
 
-    /// The crowd of values around the one that this share of them lies below; or that value alone,
-    /// if it is shared.
-    pub fn crowd_at(&self, share: f64) -> &[f64] {
-        let (len, place) = (self.sorted.len(), place_of(&self.sorted, share));
-        if self.is_shared(quantile(&self.sorted, share)) {
+    /// The places in `sorted` of the edges of these many bins, which have as many values each.
+    pub fn even_edges(&self, bins: usize) -> Vec<usize> {
+        (0..=bins).map(|edge| place_of(&self.sorted, edge as f64 / bins.max(1) as f64)).collect()
+    }
+
+    /// The same, but a value that many rows share takes up only one bin. Where most counts are 0,
+    /// the others would otherwise get none.
+    pub fn untied_edges(&self, bins: usize) -> Vec<usize> {
+        let (mut places, mut most) = (Vec::new(), self.sorted.len() / bins + 1);
+        // Fewer values make smaller bins, which a tie then overfills again.
+        for _ in 0..4 {
+            places.clear();
+            let mut start = 0;
+            for tie in self.sorted.chunk_by(|a, b| a == b) {
+                places.extend(start..start + tie.len().min(most));
+                start += tie.len();
+            }
+            most = (places.len() / bins + 1).max(ROWS_PER_BIN);
+        }
+        let (bins, last) = ((places.len() / ROWS_PER_BIN).clamp(1, bins), places.len().max(1) - 1);
+        (0..=bins).map(|edge| places.get(edge * last / bins).copied().unwrap_or(0)).collect()
+    }
+
+    /// The crowd of values around the one at this place; or that value alone, if it is shared.
+    pub fn crowd_at(&self, place: usize) -> &[f64] {
+        let len = self.sorted.len();
+        if self.sorted.get(place).is_some_and(|&value| self.is_shared(value)) {
             return &self.sorted[place..=place];
         }
         let end = (place + CROWD / 2).max(CROWD).min(len);
@@ -165,4 +189,19 @@ pub fn rough(size: f64) -> f64 {
 /// The nearest multiple of `step`, where there is one.
 pub fn rounded(value: f64, step: f64) -> f64 {
     Some((value / step).round() * step).filter(|near| near.is_finite()).unwrap_or(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_common_value_leaves_bins_for_the_others() {
+        let counts = std::iter::repeat_n(0, 9000).chain(1..=300);
+        let column = Column::new(counts.map(f64::from).collect(), false, f64::EPSILON);
+        let above_0 =
+            |edges: Vec<usize>| edges.iter().filter(|&&at| column.sorted[at] > 0.).count();
+        assert_eq!(above_0(column.even_edges(4)), 1);
+        assert_eq!(above_0(column.untied_edges(4)), 3);
+    }
 }

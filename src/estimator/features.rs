@@ -57,6 +57,8 @@ impl Tail {
 pub struct Coding {
     pub soften: bool,
     pub bins: usize,
+    /// Whether a common value takes up only one bin. It needs at least one.
+    pub unties: bool,
     pub height: f32,
 }
 
@@ -74,7 +76,8 @@ fn softening(z: f32) -> f32 {
 
 impl Features {
     /// Learns the scaling from these rows of `x`.
-    pub fn learn(x: &dyn Rows, rows: &[usize], Coding { soften, bins, height }: Coding) -> Self {
+    pub fn learn(x: &dyn Rows, rows: &[usize], coding: Coding) -> Self {
+        let Coding { soften, bins, unties, height } = coding;
         let mut features =
             Self { soften, ramps: Ramps { height, ..Ramps::default() }, ..Self::default() };
         for (index, column) in Column::all(x, rows).enumerate() {
@@ -88,8 +91,9 @@ impl Features {
             if reach > f64::from(TAME_LIMIT) && (soften || has_wild) {
                 features.tails.push(Tail::new(index, reach));
             }
-            features.ramps.push((0..=bins).map(|edge| {
-                let crowd = column.crowd_at(edge as f64 / bins.max(1) as f64);
+            let edges = if unties { column.untied_edges(bins) } else { column.even_edges(bins) };
+            features.ramps.push(edges.into_iter().map(|edge| {
+                let crowd = column.crowd_at(edge);
                 let z = crowd.iter().map(|&value| scaled(value, center, factor));
                 z.map(|z| z * softening(z)).sum::<f32>() / crowd.len().max(1) as f32
             }));

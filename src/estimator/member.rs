@@ -12,7 +12,7 @@ use super::link::Link;
 use super::recipe::Recipe;
 use super::rows::Answers;
 use super::solver::Solver;
-use super::style::{Style, shrink_faint_columns};
+use super::style::{Style, prune, shrink_faint_columns};
 use crate::error::Result;
 use crate::history::{History, StopReason};
 use crate::loss::Loss;
@@ -45,6 +45,7 @@ pub struct Stepper<'a> {
     trainer: Backprop<f32>,
     batches: Batches<'a>,
     moving: Option<Network<f32>>,
+    style: Style,
 }
 
 pub enum Learner<'a> {
@@ -87,7 +88,7 @@ impl<'a> Learner<'a> {
                     Batches::new(lesson, descent.batch_size, outputs, random.generator.next_u64())?;
                 batches.statistics = Some(statistics);
                 let batches = batches.with_noise(style.noise);
-                Self::Descent(Box::new(Stepper { trainer, batches, moving: None }))
+                Self::Descent(Box::new(Stepper { trainer, batches, moving: None, style }))
             }
             Solver::Lbfgs(own) => whole!(own.clone().loss(descent.loss).epochs(LBFGS_ITERATIONS)),
             #[cfg(feature = "linalg")]
@@ -121,7 +122,6 @@ pub struct Member<'a> {
     pub features: &'a Features,
     /// Its place among the recipe's styles.
     pub style: usize,
-    pub sparsity: f64,
     /// Whether it is trained only to be judged, and then dropped.
     pub is_scout: bool,
     /// Its places among the held-out cases, and its outputs for them.
@@ -137,14 +137,17 @@ impl Member<'_> {
         let Ok(sum) = self.loss else { return };
         self.loss = match &mut self.learner {
             Learner::Descent(stepper) => {
-                let Stepper { trainer, batches, moving } = &mut **stepper;
+                let Stepper { trainer, batches, moving, style } = &mut **stepper;
                 let moving = moving.get_or_insert_with(|| network.clone());
                 (trainer.settings.dropout, batches.smoothing) =
                     (stretch.dropout, stretch.smoothing);
                 stretch.rates.chunks(INTERVAL).try_fold(sum, |sum, rates| {
-                    if self.sparsity > 0. {
-                        let amount = self.sparsity * rates.iter().sum::<f64>();
-                        shrink_faint_columns(moving, self.features, amount);
+                    let length: f64 = rates.iter().sum();
+                    if style.sparsity > 0. {
+                        shrink_faint_columns(moving, self.features, style.sparsity * length);
+                    }
+                    if style.focus > 0. {
+                        prune(moving, (style.focus * length) as f32);
                     }
                     let learner = (&mut *trainer, &mut *moving, &mut self.embeddings);
                     let loss = batches.descend(learner, stretch.loss, rates.iter().copied())?;

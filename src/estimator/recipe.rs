@@ -1,5 +1,6 @@
 //! The defaults, which depend on the table's size, and on how rare its classes are.
 
+use super::column::ROWS_PER_BIN;
 use super::features::Coding;
 use super::settings::Settings;
 use super::solver::Solver;
@@ -21,12 +22,13 @@ const LONG_TABLE: f64 = 16_000.;
 const FEWEST_STEPS: usize = 1000;
 /// With fewer rows than this for each input, a third hidden layer only helps to learn them by heart.
 const ROWS_PER_INPUT_FOR_DEPTH: usize = 100;
-const ROWS_PER_BIN: usize = 16;
 const MOST_BINS: usize = 48;
 /// Of all columns together. More would take most of the time, and overfit.
 const MOST_RAMPS: usize = 256;
 /// The first layers together may have this many weights, or half as many as the table has cells.
 const AFFORDABLE_WEIGHTS: usize = 1 << 22;
+/// A focused neuron keeps a weight whose gradient over all the rows is this many standard errors.
+const FOCUS: f64 = 1.2;
 const NARROWEST_LAYER: usize = 8;
 /// Each weight is also in the optimizer twice, in the running average, and in the latest, the best and
 /// the last epoch's copy of that.
@@ -44,6 +46,8 @@ pub struct Task {
     /// About how many inputs there are besides the ramps, and how many columns may get ramps.
     pub inputs: usize,
     pub measurements: usize,
+    /// Whether any column is no number: a category or a text.
+    pub is_mixed: bool,
     /// The loss unless the user chose one; `CrossEntropy` for classes.
     pub loss: Loss,
 }
@@ -58,7 +62,6 @@ impl Task {
 pub struct Recipe {
     pub coding: Coding,
     pub layers: Vec<usize>,
-    pub activation: Activation,
     pub members: usize,
     /// No more than there are members.
     pub styles: Vec<Style>,
@@ -146,7 +149,7 @@ impl Recipe {
         let epochs = settings.epochs.unwrap_or(epochs);
         let steps = epoch_steps as f64 * epochs as f64;
 
-        let mut styles = styles(settings, task, steps);
+        let mut styles = styles(settings, task, activation, (epoch_steps, steps));
         let affordable = AFFORDABLE_WEIGHTS.max(rows.saturating_mul(task.inputs) / 2) / task.inputs;
         let usual = (if settings.is_single() { 1 } else { folds }, layers[0]);
         let folds = (affordable / (layers[0] * styles.len())).clamp(1, usual.0);
@@ -162,7 +165,6 @@ impl Recipe {
         Self {
             coding: coding(settings, task),
             layers: settings.layers.clone().unwrap_or(layers),
-            activation: settings.activation.unwrap_or(activation),
             members,
             styles,
             held_share: settings.validation_fraction.unwrap_or(held_share),
@@ -186,14 +188,19 @@ impl Recipe {
     }
 
     /// An untrained member.
-    pub fn network(&self, inputs: usize, outputs: usize, seed: u64) -> Result<Network<f32>> {
+    pub fn network(
+        &self,
+        style: Style,
+        (inputs, outputs): (usize, usize),
+        seed: u64,
+    ) -> Result<Network<f32>> {
         // `Sine`'s own start suits images, and is far too wavy for a table.
-        let init = if self.activation == Activation::Sine { Init::Siren(1.) } else { Init::Auto };
+        let init = if style.activation == Activation::Sine { Init::Siren(1.) } else { Init::Auto };
         let builder = Network::builder(inputs).init(init).seed(seed);
         let hidden = self
             .layers
             .iter()
-            .fold(builder, |builder, &neurons| builder.layer(neurons, self.activation));
+            .fold(builder, |builder, &neurons| builder.layer(neurons, style.activation));
         hidden.layer(outputs, Activation::Linear).build()
     }
 }
@@ -206,18 +213,37 @@ fn coding(settings: &Settings, task: Task) -> Coding {
     let bins = if settings.is_single() || !soften { 0 } else { affordable };
     // A label tells less about where a column bends than a number does.
     let height = if task.has_classes() { 0.5 } else { 1. };
-    Coding { soften, bins: settings.bins.unwrap_or(bins), height }
+    let bins = settings.bins.unwrap_or(bins);
+    // Mixed tables are full of counts that are mostly 0. On others the further ramps seldom repay their time.
+    Coding { soften, bins, unties: task.is_mixed && bins > 1, height }
 }
 
-/// The styles for a run of this many steps: all the inputs, no ramps, and few columns.
-fn styles(settings: &Settings, task: Task, steps: f64) -> Vec<Style> {
-    let usual = Style { ramps: true, noise: 0., sparsity: 0., name: "binned" };
+/// The styles for a run of this many steps, in an epoch and in all.
+fn styles(
+    settings: &Settings,
+    task: Task,
+    activation: Activation,
+    (epoch_steps, steps): (usize, f64),
+) -> Vec<Style> {
+    let activation = settings.activation.unwrap_or(activation);
+    let usual =
+        Style { ramps: true, noise: 0., sparsity: 0., focus: 0., activation, name: "binned" };
     if settings.is_single() {
         return vec![usual];
     }
+    // Measurements often act through their combinations, and unlike columns through rules on a few.
+    // Those who turn the ramps off want no kinks.
+    let second = if task.is_mixed && coding(settings, task).bins > 1 {
+        // AdamW's steps are in units of one batch's noise, which an epoch averages down by this root.
+        let focus = FOCUS / (epoch_steps as f64).sqrt();
+        let activation = settings.activation.unwrap_or(Activation::Relu);
+        Style { focus, activation, name: "focused", ..usual }
+    } else {
+        Style { ramps: false, name: "smooth", ..usual }
+    };
     vec![
         Style { noise: if task.has_classes() { 0.2 } else { 0. }, ..usual },
-        Style { ramps: false, name: "smooth", ..usual },
+        second,
         Style { sparsity: 60. / steps.max(FEWEST_STEPS as f64).sqrt(), name: "sparse", ..usual },
     ]
 }

@@ -10,6 +10,9 @@ use crate::loss::Loss;
 
 /// Classes hardly overlap if the log loss is below this share of their entropy.
 const SEPARABLE: f64 = 0.3;
+/// Two epochs are judged on the same rows, so the gap between their losses is surer than either.
+/// The last may be worse than the best by this share of a loss's standard error.
+const LAST_EPOCH_LEEWAY: f64 = 0.3;
 
 /// A set of styles, as one bit for each.
 #[derive(Clone, Copy)]
@@ -102,9 +105,10 @@ impl<'a> Selection<'a> {
         (2. / self.evidence).sqrt()
     }
 
-    /// Whether the last epoch's loss is within about one standard error of the lowest.
+    /// Whether the last epoch's loss is about as low as the lowest.
     pub fn ended_well(&self) -> bool {
-        self.losses.last().is_some_and(|&last| last <= self.bar(self.relative_error()))
+        let bar = self.bar(LAST_EPOCH_LEEWAY * self.relative_error());
+        self.losses.last().is_some_and(|&last| last <= bar)
     }
 
     /// Whether every epoch in the later half of those so far was clearly worse than the best.

@@ -123,7 +123,7 @@ macro_rules! shared_setters {
         }
 
         crate::estimator::settings::optional_setters! {
-            /// The hidden layers' function. Default: `Gelu`.
+            /// The hidden layers' function. Default: `Gelu`, but `Relu` in the focused style.
             activation(activation: crate::activation::Activation);
             /// How many networks are trained, from 1 to 256. They take turns at three styles, and
             /// those whose style does not help on the held-out rows are dropped; in the fast preset

@@ -132,8 +132,12 @@ impl Spread {
         let rows: Vec<_> = held_out.cases.iter().map(|case| case.row()).collect();
         let joined = Joined { outputs: &held_out.outputs, x: held_out.examples.x, rows: &rows };
         let all = Vec::from_iter(0..rows.len());
-        let coding =
-            Coding { soften: true, bins: (all.len() / ROWS_PER_BIN).min(MOST_BINS), height: 0.5 };
+        let coding = Coding {
+            soften: true,
+            bins: (all.len() / ROWS_PER_BIN).min(MOST_BINS),
+            unties: false,
+            height: 0.5,
+        };
         let mut features = Features::learn(&joined, &all, coding);
         features.ramps.truncate(errors.ncols());
         let mut inputs = check::zeros(all.len(), features.width())?;

@@ -22,6 +22,7 @@ use super::rows::{Answers, Examples};
 use super::selection::Selection;
 use super::settings::Settings;
 use super::solver::Solver;
+use super::style::focus_neurons;
 use super::surgery::{adjust_outputs, insert_inputs};
 use crate::check;
 use crate::error::{Error, Result};
@@ -112,6 +113,7 @@ pub fn train<'a>(
         scarcity: data.scarcity(&rows),
         inputs,
         measurements: x.measurements(),
+        is_mixed: x.measurements() < columns,
         loss,
     };
     let recipe = Recipe::new(settings, task);
@@ -160,7 +162,11 @@ pub fn train<'a>(
             holdout.fold(if scouts > 0 { usize::from(member >= scouts) } else { member / styles });
         let style = recipe.styles[member % styles];
         let features = if style.ramps { &coded } else { &plain };
-        let mut network = recipe.network(features.width(), outputs, random.generator.next_u64())?;
+        let mut network =
+            recipe.network(style, (features.width(), outputs), random.generator.next_u64())?;
+        if style.focus > 0. {
+            focus_neurons(&mut network, features, &mut random);
+        }
         adjust_outputs(&mut network, |output| (first_outputs, base[output]))?;
         networks.push(network);
         let held = if is_validated_apart { 0..held.len() } else { fold.clone() };
@@ -178,7 +184,6 @@ pub fn train<'a>(
             embeddings,
             features,
             style: member % styles,
-            sparsity: style.sparsity,
             is_scout: member < scouts,
             outputs: check::zeros(held.len(), outputs)?,
             held,

@@ -230,3 +230,28 @@ fn no_pair_is_counted_where_one_column_decides_all() {
         regressor().epochs(1).fit_table(&table("a,b,c,y", (0..4000).map(row)), "y").unwrap();
     assert!(!model.to_string().contains("pair"), "{model}");
 }
+
+#[test]
+fn focused_neurons_find_a_rule_on_few_of_many_columns() {
+    let rows = |count: usize, seed| {
+        let header = String::from_iter((0..12).map(|column| format!("x{column},"))) + "kind,y";
+        let draws = uniform(13 * count, seed);
+        let rows = draws.exact_chunks(13).into_iter().map(|x| {
+            let numbers = String::from_iter(x.iter().take(12).map(|x| format!("{x},")));
+            let kind = if x[12] < 0.7 { "a" } else { "b" };
+            format!("{numbers}{kind},{}", kind == "a" && x[0] > 0.3 && x[1] < 0.8)
+        });
+        table(&header, rows)
+    };
+    let (training, test) = (rows(800, 0), rows(1000, 1));
+    let builder = Classifier::builder().seed(0).members(2).epochs(60);
+    let focused = builder.fit_table(&training, "y").unwrap();
+    assert!(focused.to_string().contains("the focused style"), "{focused}");
+    assert_within(focused.score_table(&test).unwrap(), 0.97, 1.);
+    let weights = focused.networks().last().unwrap().layers()[0].weights();
+    let heavy = weights.iter().filter(|weight| weight.abs() > 0.02).count();
+    assert_within(heavy as f64 / weights.len() as f64, 0.001, 0.1);
+
+    let smooth = builder.bins(0).epochs(2).fit_table(&training, "y").unwrap();
+    assert!(smooth.networks().iter().all(|own| own.layers()[0].activation() == Activation::Gelu));
+}

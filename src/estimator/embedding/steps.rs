@@ -8,7 +8,9 @@ use super::{Bag, Embeddings, Entries, add};
 const CATEGORY_PACE: f32 = 4.;
 const WORD_PACE: f32 = 16.;
 /// The decay of a vector on each occurrence, times the term's count: a normal prior.
-const PRIOR: f32 = 2.;
+/// A category's is the stronger, as its counted targets already tell most of what few rows can.
+const CATEGORY_PRIOR: f32 = 8.;
+const WORD_PRIOR: f32 = 2.;
 
 impl Embeddings {
     /// Moves the vectors of the `entries` against the gradient by the first inputs, `[rows, inputs]`.
@@ -34,14 +36,18 @@ impl Embeddings {
             if !size.is_normal() {
                 continue;
             }
-            let pace = rate * if bag.is_category { CATEGORY_PACE } else { WORD_PACE };
+            let (pace, prior) = if bag.is_category {
+                (CATEGORY_PACE, CATEGORY_PRIOR)
+            } else {
+                (WORD_PACE, WORD_PRIOR)
+            };
             entries.sort_unstable_by_key(|entry| (entry.place, entry.row));
             for own in entries.chunk_by(|a, b| a.place == b.place) {
                 let (place, times) = (own[0].place as usize, own.len() as f32);
                 // The noise in a sum of gradients grows as the root of their number.
-                let step = pace / times.sqrt();
+                let step = rate * pace / times.sqrt();
                 let vector = &mut table[place * bag.width..][..bag.learned];
-                let kept = (1. + step * PRIOR * times / bag.counts[place]).recip();
+                let kept = (1. + step * prior * times / bag.counts[place]).recip();
                 vector.iter_mut().for_each(|number| *number *= kept);
                 own.iter()
                     .for_each(|at| add(vector, -step * at.value / size, of_row(at.row as usize)));
