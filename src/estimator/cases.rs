@@ -23,7 +23,9 @@ const COMMON_SHARE: f64 = 1. / 4.;
 const COMMON_SHARE_IF_VARIED: f64 = 1. / 16.;
 /// Counts are divided into about this many cases at most; more would only cost time.
 const MOST_PARTS: f64 = 5000.;
+/// In place of a kind's unit: that it has none yet, and that each of its rows gets its own.
 const NO_UNIT: u32 = u32::MAX;
+const FRESH_UNITS: u32 = u32::MAX - 1;
 
 /// A row that counts, or a part of one whose weight is a count.
 #[derive(Clone, Copy, Debug)]
@@ -92,11 +94,13 @@ pub fn observed(
     };
     let part = (total / MOST_PARTS.max(rows.len() as f64)).max(f64::from(whole) / largest);
 
-    let (mut cases, mut units) = (Vec::with_capacity(rows.len()), vec![NO_UNIT; repeats.len()]);
-    let mut next = 0;
+    let unit = |own| if is_natural(own) { FRESH_UNITS } else { NO_UNIT };
+    let mut units = Vec::from_iter(repeats.iter().map(unit));
+    drop(repeats);
+    let (mut cases, mut next) = (Vec::with_capacity(rows.len()), 0);
     for (row, kind) in rows.into_iter().zip(kinds) {
         let (weight, unit) = (weight(row as usize), &mut units[kind as usize]);
-        if is_natural(&repeats[kind as usize]) {
+        if *unit == FRESH_UNITS {
             let parts = (share(row as usize) / part).round().max(1.) as u32;
             let (weight, cell) = ((weight / parts as f32).max(f32::MIN_POSITIVE), kind + 1);
             let case = |unit| Case { row, unit, group: unit, cell, weight };

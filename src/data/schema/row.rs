@@ -51,55 +51,77 @@ impl Schema {
         &self,
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Value<'a>>)>,
     ) -> Result<Encoded> {
-        let (mut values, mut next) = (Vec::from_iter(self.fields.iter().map(|_| None)), 0);
+        let (mut encoder, mut waiting) = (Encoder::new(self), Vec::new());
+        encoder.rows.numbers.reserve(2 * self.fields.len());
+        let read_from =
+            |first| (first..self.fields.len()).filter(|&at| self.fields[at].role.is_read());
+        let (mut due, mut next) = (read_from(0).next(), 0);
         for (name, value) in pairs {
             let name = name.as_ref();
-            // Names often come in the table's order, and then need no hashing.
+            // Names often come in the table's order, and then need no hashing and no waiting.
             let expected = self.fields.get(next).filter(|field| field.name == name).map(|_| next);
             let Some(field) = expected.or_else(|| self.index().names.name(name)) else { continue };
-            if self.fields[field].role.is_read() && values[field].replace(value.into()).is_some() {
-                return Err(Error::Incompatible(format!("the row names {} twice", quoted(name))));
-            }
             next = field + 1;
+            if due == Some(field) && waiting.is_empty() {
+                self.push_value(&mut encoder, field, &value.into())?;
+                due = read_from(next).next();
+            } else if self.fields[field].role.is_read() {
+                waiting.resize(self.fields.len(), None);
+                if due.is_none_or(|due| field < due)
+                    || waiting[field].replace(value.into()).is_some()
+                {
+                    return Err(Error::Incompatible(format!(
+                        "the row names {} twice",
+                        quoted(name)
+                    )));
+                }
+            }
         }
-        self.read_values(&values)
+        if let Some(due) = due {
+            self.push_waiting(&mut encoder, &Vec::from_iter(read_from(due)), &waiting)?;
+        }
+        Ok(Encoded { rows: 1, ..encoder.rows })
     }
 
-    /// There is a place in `values` for each field.
-    fn read_values(&self, values: &[Option<Value>]) -> Result<Encoded> {
-        let needed =
-            || self.fields.iter().zip(values).enumerate().filter(|(_, (f, _))| f.role.is_read());
-        let mut encoder = Encoder::new(self);
-        encoder.rows.numbers.reserve(2 * self.fields.len());
-        let missing = &self.index().missing;
-        for (index, (field, value)) in needed() {
-            // Most values are numbers for columns of numbers, which need no reading.
-            if let (Role::Number, &Some(Value::Number(number))) = (&field.role, value)
-                && !number.is_infinite()
-            {
-                encoder.rows.numbers.push(if missing.has_number(number) {
-                    f64::NAN
-                } else {
-                    number
-                });
-                continue;
-            }
-            let Some(value) = value else {
-                let absent = needed().filter(|(_, (_, value))| value.is_none());
-                let names = Vec::from_iter(absent.map(|(_, (field, _))| &*field.name));
+    /// Takes these `fields` from `waiting`, which is empty or has a place for every field.
+    fn push_waiting(
+        &self,
+        encoder: &mut Encoder,
+        fields: &[usize],
+        waiting: &[Option<Value>],
+    ) -> Result<()> {
+        let value = |field: usize| waiting.get(field)?.as_ref();
+        for &field in fields {
+            let Some(value) = value(field) else {
+                let absent = fields.iter().filter(|&&field| value(field).is_none());
+                let names = Vec::from_iter(absent.map(|&field| &*self.fields[field].name));
                 return Err(Error::Incompatible(format!(
                     "the row lacks {}: give a missing value as Value::Missing or null",
                     list(names.into_iter())
                 )));
             };
-            self.push_value(&mut encoder, index, value).map_err(|problem| {
-                Error::Incompatible(format!("found {value} in {}, {problem}", quoted(&field.name)))
-            })?;
+            self.push_value(encoder, field, value)?;
         }
-        Ok(Encoded { rows: 1, ..encoder.rows })
+        Ok(())
     }
 
-    fn push_value(
+    #[inline]
+    fn push_value(&self, encoder: &mut Encoder, field: usize, value: &Value) -> Result<()> {
+        let Field { name, role, .. } = &self.fields[field];
+        // Most values are numbers for columns of numbers, which need no reading.
+        if let (Role::Number, &Value::Number(number)) = (role, value)
+            && !number.is_infinite()
+        {
+            let is_stand_in = self.missing.is_some() && self.index().missing.has_number(number);
+            encoder.rows.numbers.push(if is_stand_in { f64::NAN } else { number });
+            return Ok(());
+        }
+        self.push_as_cell(encoder, field, value).map_err(|problem| {
+            Error::Incompatible(format!("found {value} in {}, {problem}", quoted(name)))
+        })
+    }
+
+    fn push_as_cell(
         &self,
         encoder: &mut Encoder,
         field: usize,
