@@ -17,6 +17,9 @@ use crate::network::Network;
 /// copy of them would gain nothing.
 const MOST_BYTES: usize = 1 << 22;
 
+/// A block's kernel calls those within it, so blocks that nest further go to the walk.
+const DEEPEST: usize = 8;
+
 /// How one row goes through a layer. Larger batches are the engine's, which reads the layer itself.
 pub struct FloatLayer<T> {
     kernel: Option<Arc<dyn RowKernel<T>>>,
@@ -71,7 +74,7 @@ pub fn chain<T: Float>(
                 let norm = &model.norms[index];
                 kernels.norm(&norm.parameters, norm.epsilon, operation.activation).into()
             }
-            Kind::Fork { .. } => {
+            Kind::Fork { .. } if outer.len() < DEEPEST => {
                 outer.push(take(&mut links));
                 continue;
             }

@@ -263,7 +263,7 @@ pub fn tanh<V: Lanes>(x: V) -> V {
 }
 
 /// tanh(a + r) = (c tanh a + r) / (c + r tanh a), where a is the nearest half and c = r coth r.
-/// It takes a third less time than the exponential does.
+/// It is quicker than the exponential.
 #[inline(always)]
 fn tanh_by_table<V: Lanes>(x: V) -> V {
     let (r, nearest) = (x.beyond_half(), x.look_up_half(&TANH_OF_HALVES).copysign(x));

@@ -135,6 +135,22 @@ in_both_types!(
 );
 
 #[test]
+fn blocks_may_nest_deeper_than_a_stack_would_allow() {
+    type Builder = feedforward::NetworkBuilder<f64>;
+    fn nested(builder: Builder, depth: usize) -> Builder {
+        match depth {
+            0 => builder.layer(2, Tanh),
+            _ => builder.residual(|block| nested(block, depth - 1)),
+        }
+    }
+    // Only the builder needs a large stack.
+    let build = || nested(Network::builder(3).layer(2, Tanh), 30_000).seed(0).build().unwrap();
+    let net = std::thread::Builder::new().stack_size(1 << 28).spawn(build).unwrap().join().unwrap();
+    let x = rows_with_zeros(2, 3);
+    assert_close("outputs", &row_by_row(&net.pack(), &x), &net.predict(&x).unwrap(), 1e-9);
+}
+
+#[test]
 fn scaling_is_folded_only_where_no_digits_are_lost() {
     let with = |mean: f32, deviation: f32| {
         let scaled = Network::builder(2).standardize(&[0.5, mean], &[1., deviation]);
