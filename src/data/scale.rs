@@ -129,6 +129,7 @@ fn fold_columns<T: Float>(x: &ArrayView2<T>, step: impl Fn(f64, usize, f64) -> f
 }
 
 impl fmt::Display for StandardScaler {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "(x − {}) / {}", aview1(&self.means), aview1(&self.scales))
     }

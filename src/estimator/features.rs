@@ -190,6 +190,7 @@ impl Features {
     }
 
     /// Turns a gradient by the `inputs` of `row` into the gradient by the row itself.
+    #[inline]
     pub fn chain(&self, row: &[f64], inputs: &[f32], gradient: &ArrayRef1<f64>) -> Array1<f64> {
         let mut by_z: Array1<f64> =
             gradient.iter().copied().skip(self.embedded()).take(row.len()).collect();

@@ -90,6 +90,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Each of the model's columns that is the gap between two dates, with the earlier field.
+    #[inline]
     pub fn gaps(&self) -> Vec<(usize, usize)> {
         let names: Vec<_> = self.schema.columns().map(|(name, _)| name).collect();
         let mut gaps = Vec::new();

@@ -105,6 +105,7 @@ impl<T: Float> Rows for OneBag<'_, T> {
 
 impl Ensemble {
     /// The number of columns that it is asked about.
+    #[inline]
     pub fn given_columns(&self) -> usize {
         match (self.origin, &self.schema) {
             (Origin::Sparse { columns }, _) => columns,
@@ -140,6 +141,7 @@ impl Ensemble {
     }
 
     /// For each of the model's columns, the given one where it is or starts.
+    #[inline]
     pub fn places(&self, what: &str) -> Result<Vec<usize>> {
         match self.layout() {
             Some(layout) => Ok(layout.packed_columns().collect()),
@@ -151,6 +153,7 @@ impl Ensemble {
     }
 
     /// Checks that its origin gives the columns and bags that its features read.
+    #[inline]
     pub fn validate_origin(&self) -> Result<()> {
         let (columns, bags) = match (self.origin, self.layout(), &self.schema) {
             (Origin::Table { most_indicators: ..=100 }, Some(layout), _) => {

@@ -51,6 +51,7 @@ impl Clone for Served {
 }
 
 impl PartialEq for Served {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.networks == other.networks
     }

@@ -73,6 +73,7 @@ fn claim(at: &Path, old: Option<&Metadata>) -> io::Result<File> {
 }
 
 /// Removes the drafts of saves that were killed. One that cannot be shown to be dead is left.
+#[inline]
 fn clear_dead_drafts(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let is_draft = |name: &str| name.starts_with(DRAFT.0) && name.ends_with(DRAFT.1);

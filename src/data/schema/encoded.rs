@@ -182,6 +182,7 @@ impl Schema {
     }
 
     /// The rows that [`pack`](Self::pack) made `x` from.
+    #[inline]
     pub(crate) fn unpack(&self, x: ArrayView2<f64>) -> Result<Encoded> {
         check::count("feature columns", x.ncols(), self.packed_width())?;
         let (layout, mut rows) = (self.layout(), Encoded { rows: x.nrows(), ..Encoded::default() });

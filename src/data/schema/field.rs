@@ -74,6 +74,7 @@ impl Field {
     }
 
     /// With rare categories named by their hashes.
+    #[inline]
     pub fn concealed(&self) -> Self {
         let mut field = self.clone();
         if let Role::Categories(names) = &mut field.role {

@@ -105,6 +105,7 @@ impl Schema {
     }
 
     /// A name for each of those: the table column's, `column=category` or `column: hour`.
+    #[inline]
     pub fn input_names(&self) -> Vec<String> {
         let name = |Field { name, role, .. }: &Field, input: usize| match role {
             Role::Categories(all) => format!("{name}={}", all[input]),
@@ -128,6 +129,7 @@ impl Schema {
     }
 }
 
+#[inline]
 fn check_role(role: &Role, earlier: &[Field]) -> Result<()> {
     let is_date =
         |index: usize| matches!(earlier.get(index), Some(Field { role: Role::Date(_), .. }));

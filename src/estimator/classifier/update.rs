@@ -100,6 +100,7 @@ pub struct Calibrated {
 
 impl Calibrated {
     /// For networks trained on this loss.
+    #[inline]
     pub fn on(held_out: &HeldOut, loss: Loss) -> Self {
         let Answers::Classes(classes) = &held_out.examples.answers else {
             unreachable!("a classifier's answers are classes")

@@ -31,6 +31,7 @@ pub struct Errors {
 }
 
 impl Errors {
+    #[inline]
     pub fn validate(&self, columns: usize, targets: usize) -> Result<()> {
         check::count("lists of held-out errors", self.scores.len(), targets)?;
         for scores in &self.scores {

@@ -230,6 +230,7 @@ impl Reader {
 }
 
 /// Four connections to a digit, the first in its highest bit.
+#[inline]
 fn to_digits(connections: &Array2<bool>) -> String {
     let digit = |four: &[bool]| {
         let bits = four.iter().zip([8, 4, 2, 1]).map(|(&kept, bit)| u32::from(kept) * bit);
