@@ -48,17 +48,15 @@ pub fn sort_by_key<Item, K: Key>(items: &mut [Item], mut key: impl FnMut(&Item) 
 /// Sorts pairs of a rank and a place, and swaps the items at those places into the same order.
 fn arrange(ranks: &mut [(u64, usize)], swap: &mut dyn FnMut(usize, usize)) {
     ranks.sort_unstable();
-    for start in 0..ranks.len() {
-        // Each swap settles one place of a cycle, which then points at itself.
-        let mut place = start;
-        loop {
-            let source = std::mem::replace(&mut ranks[place].1, place);
-            if source == start {
-                break;
-            }
-            swap(place, source);
-            place = source;
+    // Following each cycle to its end would wait on one cache miss after another.
+    for place in 0..ranks.len() {
+        // A place that is settled tells where its item went.
+        let mut source = ranks[place].1;
+        while source < place {
+            source = ranks[source].1;
         }
+        ranks[place].1 = source;
+        swap(place, source);
     }
 }
 

@@ -9,7 +9,6 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::init::Init;
 use crate::layer::Layer;
-use crate::sorting::sort_by_key;
 
 impl<T: Float> Network<T> {
     /// The number of connections that have not been removed. Biases are not connections.
@@ -165,9 +164,12 @@ fn prune<T: Float>(layers: &mut [Layer<T>], share: f64) -> Result<usize> {
         present.extend(sizes.zip(kept).filter(|(_, kept)| **kept));
     }
     let count = ((share * total as f64).round() as usize).saturating_sub(total - present.len());
-    // The sort is stable: of equal weights, the first go.
-    sort_by_key(&mut present, |weight| weight.0);
-    present.into_iter().take(count).for_each(|(_, kept)| *kept = false);
+    // Of equal weights, the first go.
+    let mut order = Vec::from_iter(present.iter().map(|(size, _)| size.to_bits()).zip(0..));
+    if count < order.len() {
+        order.select_nth_unstable(count);
+    }
+    order[..count].iter().for_each(|&(_, place)| *present[place].1 = false);
     for (layer, kept) in layers.iter_mut().zip(&connections) {
         layer.set_connections(kept)?;
     }
