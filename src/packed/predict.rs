@@ -39,11 +39,10 @@ impl<T: Float> Packed<T> {
         let mut outputs = check::zeros(x.dim().0, self.outputs())?;
         let out = outputs.as_slice_mut().expect("a new array is contiguous");
         let work = x.dim().0.saturating_mul(Sizing::new(model.program, &x).row_work);
+        let threads = worth_waking(work / INT8_GAIN);
         match &self.plan.layers {
             Layers::Float(_) if self.few_rows(&x).is_none() => engine::predict(model, &x, out),
-            Layers::Quantized(layers) if worth_waking(work / INT8_GAIN) > 1 => {
-                self.share_rows(layers, &x, out, worth_waking(work / INT8_GAIN));
-            }
+            Layers::Quantized(layers) if threads > 1 => self.share_rows(layers, &x, out, threads),
             _ => self.write_outputs(&x, out, &mut Workspace::default()),
         }
         Ok(outputs)
