@@ -13,7 +13,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::reader::Reader;
 use crate::error::{Error, Result, in_file};
 use crate::format::forms::version;
-use crate::sorting::sort_by_key;
 
 /// The safetensors specification's limit on the JSON.
 const MOST_BYTES: u64 = 100_000_000;
@@ -181,9 +180,7 @@ impl Header {
             .map_err(|error| bad(format!("in its header, {error}")))?;
 
         let mut tensors: Vec<_> = header.tensors.clone().into_iter().collect();
-        // By start, then by end, as an empty tensor may start where another does.
-        sort_by_key(&mut tensors, |(_, tensor)| tensor.data_offsets.1);
-        sort_by_key(&mut tensors, |(_, tensor)| tensor.data_offsets.0);
+        tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);
         let layout = Metadata::new(None, tensors).map_err(|error| bad(error.to_string()))?;
         let (claimed, found) = (layout.data_len() as u64, room - len);
         if claimed != found {
