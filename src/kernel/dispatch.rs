@@ -10,21 +10,6 @@ use fearless_simd::{Level, Simd};
 
 use super::simd::vector::Vector;
 
-/// Runs `$body`, and all that is inlined into it, with the instruction set's features turned on.
-///
-/// It borrows its arguments. A copy would read in wide pieces what the caller has just written in
-/// narrow ones, and so wait until the kernel before had finished.
-macro_rules! on {
-    ($isa:expr, $body:expr) => {
-        fearless_simd::Simd::vectorize(
-            $isa,
-            #[inline(always)]
-            || $body,
-        )
-    };
-}
-pub(crate) use on;
-
 /// Declares the trait `$Table` of some functions on vectors `$V` of `$T`, and `$chosen`, which
 /// gives them for this CPU.
 macro_rules! table {

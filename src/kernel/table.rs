@@ -1,6 +1,6 @@
 //! The kernels, each compiled for every instruction set and float type.
 
-use super::dispatch::{on, table};
+use super::dispatch::table;
 use super::formula::activation::Activation;
 use super::formula::dropout::Dropout;
 use super::formula::loss::{Objective, Scoring};
@@ -17,6 +17,7 @@ use super::memory::parameters::{Parameters, Shape};
 use super::memory::source::Source;
 use super::memory::strided::Strided;
 use super::memory::{gather, transpose};
+use super::simd::vector::on;
 
 table! { Kernels, kernels, isa, V, T;
     fn multiply(product: &Product<T>, out: &mut [T]) { tile::multiply::<V>(isa, product, out) }

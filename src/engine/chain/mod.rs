@@ -14,7 +14,8 @@ pub use predict::signal_len;
 use super::job::Job;
 use super::optimizer_state::{Diverged, OptimizerState, Plan};
 use crate::kernel::Buffer;
-use crate::kernel::dispatch::{on, table};
+use crate::kernel::dispatch::table;
+use crate::kernel::simd::vector::on;
 use crate::layer::Layer;
 
 table! { ChainLoops, chain_loops, isa, V, T;

@@ -6,10 +6,10 @@ use super::int8::{self, Ahead, TILE, Weights};
 use super::int8_narrow;
 use super::int8_skip::{self, Lines, Terms};
 use crate::float::Float;
-use crate::kernel::dispatch::{Compiled, on};
+use crate::kernel::dispatch::Compiled;
 use crate::kernel::memory::buffer::{Buffer, at_least};
 use crate::kernel::memory::strided::Strided;
-use crate::kernel::simd::vector::Vector;
+use crate::kernel::simd::vector::{Vector, on};
 
 /// y = scale · Σ weight · (x − centre) · factor + bias, kept within two limits.
 #[derive(Clone, Copy)]

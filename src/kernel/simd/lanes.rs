@@ -9,8 +9,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::shuffle;
-use super::vector::Vector;
-use crate::kernel::dispatch::on;
+use super::vector::{Vector, on};
 
 /// `N` vectors that go through each operation together.
 #[derive(Clone, Copy)]

@@ -7,6 +7,21 @@ use crate::float::{Float, Sealed};
 
 const X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
 
+/// Runs `$body`, and all that is inlined into it, with the instruction set's features turned on.
+///
+/// It borrows its arguments. A copy would read in wide pieces what the caller has just written in
+/// narrow ones, and so wait until the kernel before had finished.
+macro_rules! on {
+    ($isa:expr, $body:expr) => {
+        fearless_simd::Simd::vectorize(
+            $isa,
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use on;
+
 /// A register of floats on one instruction set.
 ///
 /// Every function over a `Vector` is `#[inline(always)]`, or opens with `isa.vectorize`: only then

@@ -1,14 +1,13 @@
 //! One row through a layer whose neurons fill the lanes: the sum of each input times its line.
 
 use super::{RowKernel, Unpacked, WIDEST};
-use crate::kernel::dispatch::on;
 use crate::kernel::formula::activation::Activation;
 use crate::kernel::matmul::row::fused;
 use crate::kernel::matmul::sparse::{MOST_TERMS, nonzero};
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::strided::in_step;
 use crate::kernel::simd::lanes::{Lanes, Vectors};
-use crate::kernel::simd::vector::Vector;
+use crate::kernel::simd::vector::{Vector, on};
 
 /// `N` vectors of neurons, with a line of weights for each input. The lines take turns among `CHAINS`
 /// sums, as a lone sum of a few vectors would wait on its own last result.

@@ -4,13 +4,12 @@
 use std::sync::Arc;
 
 use super::RowKernel;
-use crate::kernel::dispatch::on;
 use crate::kernel::formula::activation::Activation;
 use crate::kernel::formula::norm::inverse_deviation;
 use crate::kernel::matmul::row::fused;
 use crate::kernel::memory::strided::in_step;
 use crate::kernel::simd::lanes::{Lanes, Vectors};
-use crate::kernel::simd::vector::Vector;
+use crate::kernel::simd::vector::{Vector, on};
 
 /// Kernels that feed one another, each with the padded number of its outputs.
 pub struct Chain<T>(pub Vec<(Arc<dyn RowKernel<T>>, usize)>);

@@ -2,13 +2,12 @@
 
 use super::{RowKernel, Unpacked};
 use crate::float::Sealed;
-use crate::kernel::dispatch::on;
 use crate::kernel::formula::activation::Activation;
 use crate::kernel::matmul::row::fused;
 use crate::kernel::memory::strided::in_step;
 use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::prefetch::line;
-use crate::kernel::simd::vector::Vector;
+use crate::kernel::simd::vector::{Vector, on};
 
 /// For up to `R` neurons, which would leave most lanes of a band empty. Each vector of inputs meets
 /// `R` vectors of weights, and in the r-th of them lane l is for neuron (l − r) mod `R`. So the sums
