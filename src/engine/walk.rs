@@ -146,6 +146,10 @@ impl<T: Float> Panel<T> {
 
         let in_place =
             if self.has_first_sums { None } else { self.load_picked(*model, x, share.picks) };
+        if inputs.is_long() && !self.has_first_sums {
+            inputs.open_pages(share.ahead);
+            targets.open_pages(share.ahead);
+        }
         // A product that reads rows in place asks for them itself.
         let inputs =
             if in_place.is_some() || self.has_first_sums { RowAddresses::NONE } else { inputs };

@@ -6,7 +6,7 @@ use fearless_simd::{Select, SimdBase};
 
 use super::buffer::padded;
 use super::source::Source;
-use super::strided::{Strided, lines_mut};
+use super::strided::{Strided, in_step, lines_mut};
 use crate::float::Float;
 use crate::kernel::simd::prefetch::{LINE_BYTES, line};
 use crate::kernel::simd::shuffle::{block, transposed_blocks};
@@ -31,11 +31,10 @@ pub fn load_row<V: Vector>(
 #[inline(always)]
 pub fn pad_row<V: Vector>(isa: V::Isa, values: &[V::Scalar], width: usize, line: &mut [V::Scalar]) {
     let last = padded::<V::Scalar>(width) - LINE_BYTES / size_of::<V::Scalar>();
-    let mut at = 0;
-    while at < last {
+    let runs = in_step(values[..last].chunks_exact(V::LEN), line.chunks_exact_mut(V::LEN));
+    for (values, out) in runs {
         // The mask is all ones: it keeps this from being compiled into a call of `memcpy`.
-        V::load(isa, values, at).first_lanes(width - at).store(line, at);
-        at += V::LEN;
+        V::from_slice(isa, values).first_lanes(width).store_slice(out);
     }
     for at in (0..64 / V::BYTES).map(|vector| last + vector * V::LEN) {
         let vector =

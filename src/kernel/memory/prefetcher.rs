@@ -72,8 +72,13 @@ impl RowAddresses {
     #[inline(always)]
     pub fn new<T>(values: &[T], width: usize) -> Self {
         let bytes = width * size_of::<T>();
-        // A short row seldom crosses a line, and the CPU follows a very long one by itself.
-        let last = if bytes <= 16 { 0 } else { bytes.min(32 * LINE_BYTES) - 1 };
+        let last = match bytes {
+            // A short row seldom crosses a line.
+            ..=16 => 0,
+            17..=48 => bytes - 1,
+            // Whole vectors are read, past the end of the row. The CPU follows a very long one by itself.
+            _ => bytes.min(32 * LINE_BYTES).next_multiple_of(LINE_BYTES) - 1,
+        };
         Self { start: values.as_ptr().addr(), bytes, last }
     }
 
@@ -81,6 +86,19 @@ impl RowAddresses {
     #[inline(always)]
     pub fn is_long(self) -> bool {
         self.bytes > LINE_BYTES
+    }
+
+    /// Asks for the first line of each row, and the last of one that is likely to cross a page.
+    /// Their addresses are then translated side by side, where each would stall a product by itself.
+    #[inline]
+    pub fn open_pages(self, rows: &[usize]) {
+        for row in rows.iter().filter(|_| self.bytes > 0) {
+            let start = self.start + row * self.bytes;
+            hint::<false>(start);
+            if self.bytes > 16 * LINE_BYTES {
+                hint::<false>(start + self.bytes - 1);
+            }
+        }
     }
 
     /// Starts loading the beginning of a row.
