@@ -160,11 +160,12 @@ impl<T: Float> Chunk<T> {
 }
 
 impl<T: Float> Panel<T> {
-    /// After `backward`: prepares for the gradient of each layer that is trained.
+    /// After `backward`: prepares for the gradient of each layer that is trained. It starts at the
+    /// top, as a layer can use the zeros that the next has found.
     #[inline]
     pub(super) fn ready_gradients(&mut self, model: &Model<T>, frozen: Frozen) {
-        for (index, (layer, tensor)) in model.layers.iter().zip(&*model.program.tensors).enumerate()
-        {
+        let layers = model.layers.iter().zip(&*model.program.tensors);
+        for (index, (layer, tensor)) in layers.enumerate().rev() {
             if frozen.trains_layer(index) && !(index == 0 && self.has_first_sums) {
                 let at = tensor.operation;
                 self.ready_gradient(at, &model.program.operations[at], &layer.parameters.shape);

@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 use super::transposed_gradient::skips_deltas;
 use crate::engine::matrix::Matrix;
 use crate::engine::panel::Panel;
-use crate::engine::program::Operation;
+use crate::engine::program::{Operation, Wiring};
 use crate::engine::strip::Strip;
 use crate::float::Float;
 use crate::kernel::matmul::sparse::FEWEST_COLUMNS;
@@ -91,7 +91,9 @@ impl<T: Float> Panel<T> {
         if self.layout == Layout::BySample || self.is_narrow(shape) && !is_sparse {
             return;
         }
-        let (inputs, deltas) = (&mut self.signals[operation.kept.from], &mut self.deltas[at + 1]);
+        let Wiring { from, to } = operation.kept;
+        let [inputs, outputs] = self.signals.get_disjoint_mut([from, to]).expect("two buffers");
+        let deltas = &mut self.deltas[at + 1];
         let skips_deltas = skips_deltas(operation, shape) && !is_sparse;
         if !skips_deltas {
             deltas.transpose_to(Layout::BySample);
@@ -101,6 +103,9 @@ impl<T: Float> Panel<T> {
             inputs.transpose_to(Layout::BySample);
         }
         if self.samples < FEWEST_SAMPLES || is_sparse || shape.by_neuron {
+        } else if skips_deltas && !outputs.nonzero.is_empty() {
+            // The layer above has found the zeros among these outputs, whose deltas are zero too.
+            deltas.nonzero.clone_from(&outputs.nonzero);
         } else if skips_deltas {
             deltas.look_for_zeros();
         } else if operation.after_relu && shape.outputs >= FEWEST_COLUMNS {

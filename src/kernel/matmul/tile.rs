@@ -85,7 +85,9 @@ fn band<V: Vector, const M: usize, const N: usize>(
                 (6, 2) => 2,
                 _ => 1,
             };
-            while row + M == product.rows || row + M + too_few < product.rows {
+            // Short sums go faster in lower tiles, whose stores come in smaller bursts.
+            let is_short = const { M == 6 && N == 4 } && product.depth <= 64;
+            while !is_short && (row + M == product.rows || row + M + too_few < product.rows) {
                 tile::<V, M, N>(isa, product, out, row, column);
                 row += M;
             }
