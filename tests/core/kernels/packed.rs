@@ -88,7 +88,7 @@ fn every_width<T: Real>() {
 }
 
 fn norms_and_blocks_of_every_width<T: Real>() {
-    for width in [3, 8, 16, 21, 100, 128] {
+    for width in [3, 8, 16, 21, 50, 100, 128] {
         for activation in [Linear, Relu, Sigmoid, Gelu] {
             let net = Network::<T>::builder(5)
                 .layer(width, Tanh)

@@ -7,6 +7,7 @@ use super::RowKernel;
 use crate::kernel::formula::activation::Activation;
 use crate::kernel::formula::norm::inverse_deviation;
 use crate::kernel::matmul::row::fused;
+use crate::kernel::memory::parameters::Parameters;
 use crate::kernel::memory::strided::in_step;
 use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::vector::{Vector, on};
@@ -47,44 +48,57 @@ impl<V: Vector> RowKernel<V::Scalar> for Residual<V> {
     }
 }
 
-/// The engine's norm takes any layout, and spends most of a single row's time on that.
-pub struct Norm<V: Vector> {
-    /// The gain and the bias of each vector of units.
-    pub parameters: Box<[Vectors<V, 2>]>,
-    pub units: usize,
+/// The engine's norm takes any layout, and spends most of a single row's time on that. This one
+/// goes in runs of `N` vectors, and is so short that the next layer's weights load meanwhile.
+pub struct Norm<V: Vector, const N: usize> {
+    /// The gains and the biases of each run.
+    parameters: Box<[[Vectors<V, N>; 2]]>,
+    units: usize,
     /// One over the units.
-    pub share: V,
-    pub epsilon: f64,
-    pub activation: Activation,
+    share: V,
+    epsilon: f64,
+    activation: Activation,
 }
 
-impl<V: Vector> RowKernel<V::Scalar> for Norm<V> {
+impl<V: Vector, const N: usize> Norm<V, N> {
+    /// The padded units must make whole runs.
+    pub fn new(
+        isa: V::Isa,
+        norm: &Parameters<V::Scalar>,
+        epsilon: f64,
+        activation: Activation,
+    ) -> Self {
+        let (units, (gains, biases)) = (norm.shape.outputs, norm.split());
+        let pair = |at| [gains, biases].map(|values| Vectors::load(isa, values, at));
+        let parameters = (0..biases.len()).step_by(N * V::LEN).map(pair).collect();
+        Self { parameters, units, share: V::of(isa, 1. / units as f64), epsilon, activation }
+    }
+}
+
+impl<V: Vector, const N: usize> RowKernel<V::Scalar> for Norm<V, N> {
     fn run(&self, x: &[V::Scalar], out: &mut [V::Scalar], _: bool) {
         let (isa, share) = (self.share.token(), self.share);
         on!(isa, {
-            let (whole, rest) = x.split_at(self.units / V::LEN * V::LEN);
-            let [mut sum, mut squares] = [V::of(isa, 0.); 2];
-            for x in x.chunks_exact(V::LEN) {
-                sum += V::from_slice(isa, x);
+            let runs = x.chunks_exact(N * V::LEN);
+            let [mut sum, mut squares] = [Vectors([V::of(isa, 0.); N]); 2];
+            for x in runs.clone() {
+                sum = sum + Vectors::load(isa, x, 0);
             }
-            let mean = V::splat(isa, sum.reduce_sum()) * share;
-            for x in whole.chunks_exact(V::LEN) {
-                let centred = V::from_slice(isa, x) - mean;
-                squares += centred * centred;
-            }
-            if !rest.is_empty() {
-                let centred = (V::load(isa, rest, 0) - mean).first_lanes(self.units % V::LEN);
-                squares += centred * centred;
-            }
-            let squares = V::splat(isa, squares.reduce_sum());
-            let factor = inverse_deviation(squares, share, self.epsilon);
+            let mean = Vectors([V::splat(isa, sum.sum().reduce_sum()) * share; N]);
             let mut left = self.units;
-            let lines = in_step(x.chunks_exact(V::LEN), out.chunks_exact_mut(V::LEN));
-            for ((x, out), &Vectors([gain, bias])) in in_step(lines, self.parameters.iter()) {
-                let centred = V::from_slice(isa, x) - mean;
-                let net = Vectors([Lanes::mul_add(centred * gain, factor, bias)]);
+            for x in runs.clone() {
+                let centred = (Vectors::load(isa, x, 0) - mean).first_lanes(left);
+                squares = centred.mul_add(centred, squares);
+                left = left.saturating_sub(N * V::LEN);
+            }
+            let squares = V::splat(isa, squares.sum().reduce_sum());
+            let factor = Vectors([inverse_deviation(squares, share, self.epsilon); N]);
+            let mut left = self.units;
+            let lines = in_step(runs, out.chunks_exact_mut(N * V::LEN));
+            for ((x, out), &[gains, biases]) in in_step(lines, self.parameters.iter()) {
+                let net = ((Vectors::load(isa, x, 0) - mean) * gains).mul_add(factor, biases);
                 fused(&self.activation, net).0.first_lanes(left).store(out, 0);
-                left = left.saturating_sub(V::LEN);
+                left = left.saturating_sub(N * V::LEN);
             }
         })
     }

@@ -90,8 +90,9 @@ impl<V: Vector> RowKernels<V::Scalar> for Compiled<V> {
             };
         }
         let is_large = inputs * vectors >= WORTH_SKIPPING;
-        let is_halved =
-            is_large && vectors == WIDEST && inputs * vectors * V::BYTES <= 2 * CACHED_BYTES;
+        let is_halved = is_large
+            && vectors == WIDEST
+            && (inputs * vectors * V::BYTES).div_ceil(CACHED_BYTES) == 2;
         match vectors.div_ceil(vectors.div_ceil(WIDEST) + usize::from(is_halved)) {
             1 if const { V::BYTES == 64 } => Box::new(Band::<V, 1, 4>::new(&own, 0)),
             2 if const { V::BYTES > 16 } && is_large => Box::new(Bands::<V, 2, 4>::new(&own, true)),
@@ -111,16 +112,11 @@ impl<V: Vector> RowKernels<V::Scalar> for Compiled<V> {
         epsilon: f64,
         activation: Activation,
     ) -> Box<dyn RowKernel<V::Scalar>> {
-        let (isa, units, (gains, biases)) = (self.0, norm.shape.outputs, norm.split());
-        let pair = |at| Vectors([gains, biases].map(|values| V::load(isa, values, at)));
-        let parameters = (0..padded::<V::Scalar>(units)).step_by(V::LEN).map(pair).collect();
-        Box::new(Norm {
-            parameters,
-            units,
-            share: V::of(isa, 1. / units as f64),
-            epsilon,
-            activation,
-        })
+        if padded::<V::Scalar>(norm.shape.outputs).is_multiple_of(4 * V::LEN) {
+            Box::new(Norm::<V, 4>::new(self.0, norm, epsilon, activation))
+        } else {
+            Box::new(Norm::<V, 1>::new(self.0, norm, epsilon, activation))
+        }
     }
 
     fn residual(&self, chain: Chain<V::Scalar>) -> Box<dyn RowKernel<V::Scalar>> {
