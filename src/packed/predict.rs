@@ -22,6 +22,8 @@ use crate::threads::{share, worth_waking};
 const PANEL_ROWS: usize = 96;
 /// The most values in their results, unless a single row has more.
 const PANEL_VALUES: usize = 1 << 20;
+/// The bytes of inputs that a panel may have in any case.
+const CACHED_BYTES: usize = 1 << 17;
 /// How many 8-bit products take as long as one of `f32`.
 const INT8_GAIN: usize = 4;
 
@@ -202,7 +204,9 @@ impl<T: Float> Packed<T> {
             Samples::Dense(source) => (None, source.rows),
         };
         let row_values = self.plan.walk.len + if sparse.is_some() { 0 } else { stride };
-        let size = (PANEL_VALUES / row_values).clamp(1, PANEL_ROWS);
+        // A panel's inputs share the second cache with the next panel's, and with any weights that fit.
+        let crowds = stride * size_of::<T>() * PANEL_ROWS > program.row_work.max(CACHED_BYTES);
+        let size = (PANEL_VALUES / row_values).clamp(1, PANEL_ROWS >> u8::from(crowds));
         for out in out.chunks_mut(size * outputs) {
             let (samples, mut ahead) = (out.len() / outputs, 0..0);
             let inputs = if let Some(rows) = rows {

@@ -10,6 +10,7 @@ use super::quantized::QuantizedLayer;
 use super::walk::Walk;
 use super::{Layers, Packed};
 use crate::check;
+use crate::engine::Kind;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::inputs::{Inputs, Samples};
@@ -205,5 +206,12 @@ fn quantize_layers<T: Float>(
         layers.push(layer);
         is_activated
     });
-    layers.into_iter().collect()
+    let mut layers = layers.into_iter().collect::<Result<Vec<_>>>()?;
+    for pair in network.stages.program().operations.windows(2) {
+        if let (Kind::Dense(lower), Kind::Dense(upper)) = (pair[0].kind, pair[1].kind) {
+            let [lower, upper] = layers.get_disjoint_mut([lower, upper]).expect("two layers");
+            lower.take_factors_of(upper)?;
+        }
+    }
+    Ok(layers)
 }

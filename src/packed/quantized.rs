@@ -38,6 +38,7 @@ pub struct QuantizedLayer<T: Float> {
     centres: Buffer<T>,
     is_centred: bool,
     pub factors: Buffer<T>,
+    is_equalized: bool,
     scales: Buffer<T>,
     biases: Buffer<T>,
     /// The net inputs where all inputs are zero, from which sparse rows start.
@@ -99,6 +100,7 @@ impl<T: Float> QuantizedLayer<T> {
             centres: padded(centres, depth),
             is_centred,
             factors: padded(factors, depth),
+            is_equalized: !is_centred && factors.iter().all(T::is_one),
             scales: padded(scales, width),
             biases: padded(&whole.biases().to_vec(), width),
             origins,
@@ -121,6 +123,22 @@ impl<T: Float> QuantizedLayer<T> {
             factors: self.factors[..self.inputs].to_vec(),
             scales: self.scales[..self.outputs].to_vec(),
         }
+    }
+
+    /// Applies the factors of the `next` layer, which alone reads its outputs, in place of that one.
+    /// `Relu` lets a factor through, and a single row then has a pass less to make.
+    pub fn take_factors_of(&mut self, next: &mut Self) -> Result<()> {
+        if self.activation != Activation::Relu || next.is_centred {
+            return Ok(());
+        }
+        let (mut whole, mut own, mut theirs) = (self.whole(), self.scaling(), next.scaling());
+        let neurons = own.scales.iter_mut().zip(whole.parameters.biases_mut());
+        for ((scale, bias), factor) in neurons.zip(&mut theirs.factors) {
+            (*scale, *bias, *factor) = (*scale * *factor, *bias * *factor, T::one());
+        }
+        *self = Self::new(&whole, &own, self.precision)?;
+        *next = Self::new(&next.whole(), &theirs, next.precision)?;
+        Ok(())
     }
 
     /// The number of neurons, padded.
@@ -149,6 +167,7 @@ impl<T: Float> QuantizedLayer<T> {
             outputs: self.outputs,
             centres: self.is_centred.then_some(&self.centres),
             factors: &self.factors,
+            is_equalized: self.is_equalized,
             precision: self.precision,
             weights: &self.weights,
             lines: self.lines.as_ref(),

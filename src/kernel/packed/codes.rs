@@ -65,27 +65,30 @@ pub fn rounder<V: Vector>(isa: V::Isa) -> V {
 }
 
 /// Writes (x − centre) · factor to `line`, and returns the step between its codes and its lowest
-/// value. The lists are padded with zeros, and `x` may go on past its `inputs`.
+/// value. Without factors it only measures `x`. The lists are padded with zeros, and `x` may go on
+/// past its `inputs`.
 #[inline(always)]
 pub fn equalize<V: Vector>(
     isa: V::Isa,
     (x, inputs): (&[V::Scalar], usize),
-    (centres, factors): (Option<&[V::Scalar]>, &[V::Scalar]),
+    [centres, factors]: [Option<&[V::Scalar]>; 2],
     precision: Precision,
     line: &mut [V::Scalar],
 ) -> [V::Scalar; 2] {
     let zero = V::of(isa, 0.);
     let (mut low, mut high, mut spoilt, mut at) = (zero, zero, zero, 0);
     let len = inputs.next_multiple_of(V::LEN);
-    let (factors, line) = (&factors[..len], &mut line[..len]);
+    let (factors, line) = (factors.map(|factors| &factors[..len]), &mut line[..len]);
     macro_rules! put {
         ($n:literal, $x:expr) => {
             let mut values: Vectors<V, $n> = $x;
             if let Some(centres) = centres {
                 values = values - Vectors::load(isa, centres, at);
             }
-            values = values * Vectors::load(isa, factors, at);
-            values.store(line, at);
+            if let Some(factors) = factors {
+                values = values * Vectors::load(isa, factors, at);
+                values.store(line, at);
+            }
             let [mut least, mut most] = [values.0[0]; 2];
             let mut zeros = values.0[0] * zero;
             for value in &values.0[1..] {

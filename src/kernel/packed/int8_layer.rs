@@ -19,6 +19,8 @@ pub struct Int8Layer<'a, T> {
     /// `None` if they are all zero.
     pub centres: Option<&'a [T]>,
     pub factors: &'a [T],
+    /// Whether the centres and factors change nothing.
+    pub is_equalized: bool,
     pub precision: Precision,
     pub weights: &'a Weights,
     pub lines: Option<&'a Lines>,
@@ -133,8 +135,12 @@ fn row<V: Vector, const PLANES: usize>(
     let precision = Precision::of_planes(PLANES);
     let (stride, width) = (codes::stride(layer.inputs), layer.weights.width);
     let (line, codes) = (scratch.line.scratch(stride), scratch.codes.scratch(PLANES * stride));
-    let lists = (layer.centres, layer.factors);
-    let range = codes::equalize::<V>(isa, (x, layer.inputs), lists, precision, line);
+    let (range, line) = if layer.is_equalized && x.len() >= stride {
+        (codes::equalize::<V>(isa, (x, layer.inputs), [None; 2], precision, line), &x[..stride])
+    } else {
+        let lists = [layer.centres, Some(layer.factors)];
+        (codes::equalize::<V>(isa, (x, layer.inputs), lists, precision, line), &*line)
+    };
     let scale = codes::encode::<V>(isa, line, range, precision, codes);
 
     let sums = scratch.sums.scratch(PLANES * Lines::room(width));
@@ -172,7 +178,7 @@ fn rows<V: Vector>(
     for sample in 0..samples + 1 {
         let mut next_range = None;
         if sample < samples {
-            let (row, lists) = ((&x.values[sample * x.stride..], inputs), (centres, factors));
+            let (row, lists) = ((&x.values[sample * x.stride..], inputs), [centres, Some(factors)]);
             next_range = Some(codes::equalize::<V>(isa, row, lists, precision, next_line));
         }
         if let Some(range) = range {

@@ -8,14 +8,22 @@ use fearless_simd::prelude::*;
 
 use super::int8::{Weights, add_products};
 use crate::kernel::memory::buffer::Buffer;
+use crate::kernel::simd::prefetch::prefetch_run;
 use crate::kernel::simd::shuffle::on_x86;
+use crate::kernel::simd::vector::on;
 
 /// The bytes in a vector.
 const BYTES: usize = 64;
-/// The neurons in a band: two vectors of weights, and so eight of sums.
+/// The neurons in a narrow band: two vectors of weights, and so eight of sums. Longer lines come
+/// faster from the second cache, so bands are twice as wide where that adds no padding.
 const BAND: usize = 2 * BYTES;
+/// How many groups of four lines are asked for early.
+const AHEAD: usize = 3;
+/// Up to this many weights, a gap follows each line, which takes a tenth off a row's time. The lines
+/// then use only half of a cache's sets, so more of them would crowd the second cache.
+const MOST_SPACED: usize = 1 << 17;
 /// Fewer weights stay in the first cache, and a second copy of more would take too much memory.
-/// Within it, an input's number fits 16 bits.
+/// Within it, a line's place fits 16 bits.
 const WORTHWHILE: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 22;
 
 pub const fn is_possible<S: Simd>() -> bool {
@@ -25,6 +33,9 @@ pub const fn is_possible<S: Simd>() -> bool {
 /// Band by band, the weights from each input.
 pub struct Lines {
     depth: usize,
+    band: usize,
+    /// The distance from one input's line to the next, in lines.
+    spacing: usize,
     values: Buffer<i8>,
 }
 
@@ -37,16 +48,19 @@ impl Lines {
         if !WORTHWHILE.contains(&(depth * width)) || 2 * padded >= 3 * width {
             return None;
         }
-        let mut values = Buffer::zeros(depth * padded);
+        let band = if padded.is_multiple_of(2 * BAND) { 2 * BAND } else { BAND };
+        let spacing = if depth * padded <= MOST_SPACED { 2 } else { 1 };
+        let mut values = Buffer::zeros(depth * padded * spacing);
         for neuron in 0..width {
             // Interleaving takes the r-th four bytes of block k to block k of the r-th vector.
             let (r, k) = (neuron % BYTES / 16, neuron % 16 / 4);
-            let place = neuron % BAND / BYTES * BYTES + 16 * k + 4 * r + neuron % 4;
+            let place = neuron % band / BYTES * BYTES + 16 * k + 4 * r + neuron % 4;
             for input in 0..depth {
-                values[(neuron / BAND * depth + input) * BAND + place] = weights.get(neuron, input);
+                let line = (neuron / band * depth + input) * spacing;
+                values[line * band + place] = weights.get(neuron, input);
             }
         }
-        Some(Self { depth, values })
+        Some(Self { depth, band, spacing, values })
     }
 
     /// The sums that [`multiply`] writes.
@@ -56,11 +70,11 @@ impl Lines {
     }
 }
 
-/// The codes that are not zero, and their inputs.
+/// The codes that are not zero, and the places of their lines in a band.
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     codes: Buffer<u8>,
-    inputs: Buffer<u16>,
+    places: Buffer<u16>,
 }
 
 /// Writes the sums and returns true, unless too few of the `codes` are zero.
@@ -73,8 +87,9 @@ pub fn multiply<S: Simd>(
     out: &mut [i32],
 ) -> bool {
     let room = codes.len() + BYTES;
-    let (kept, inputs, mut count) = (terms.codes.scratch(room), terms.inputs.scratch(room), 0);
-    let mut numbers = S::u16s::from_fn(isa, |lane| lane as u16);
+    let (kept, places, mut count) = (terms.codes.scratch(room), terms.places.scratch(room), 0);
+    let spacing = lines.spacing as u16;
+    let mut numbers = S::u16s::from_fn(isa, |lane| lane as u16) * spacing;
     for (index, codes) in codes.chunks_exact(BYTES).enumerate() {
         let codes = S::u8s::from_slice(isa, codes);
         // The codes past the depth hold anything.
@@ -83,41 +98,64 @@ pub fn multiply<S: Simd>(
         codes.compress(S::mask8s::from_bitmask(isa, bits)).store_slice(&mut kept[count..][..BYTES]);
         for bits in [bits as u32, (bits >> 32) as u32] {
             let mask = S::mask16s::from_bitmask(isa, bits.into());
-            numbers.compress(mask).store_slice(&mut inputs[count..][..BYTES / 2]);
-            (count, numbers) = (count + bits.count_ones() as usize, numbers + BYTES as u16 / 2);
+            numbers.compress(mask).store_slice(&mut places[count..][..BYTES / 2]);
+            count += bits.count_ones() as usize;
+            numbers += BYTES as u16 / 2 * spacing;
         }
     }
     if 4 * count > 3 * lines.depth {
         return false;
     }
-    // The last group of four is filled up with zeros.
+    // The last group of four is filled up with zeros, and so are those that are asked for after it.
     kept[count..][..4].fill(0);
-    inputs[count..][..4].fill(0);
-    let groups = count.div_ceil(4);
-    let (kept, inputs) = (&kept.as_chunks::<4>().0[..groups], &inputs.as_chunks::<4>().0[..groups]);
-
-    let mut rest = lines.values.as_chunks::<BAND>().0;
-    for out in out.as_chunks_mut::<BAND>().0 {
-        let band = rest.split_off(..lines.depth).expect("a band for each sum");
-        let mut sums = [[S::i32s::splat(isa, 0); 4]; 2];
-        for (&codes, inputs) in kept.iter().zip(inputs) {
-            let codes = S::i32s::splat(isa, i32::from_ne_bytes(codes)).bitcast();
-            for (half, sums) in sums.iter_mut().enumerate() {
-                let mut four = [codes; 4];
-                for (line, &input) in four.iter_mut().zip(inputs) {
-                    let weights = &band[usize::from(input)][half * BYTES..][..BYTES];
-                    *line = S::i8s::from_slice(isa, weights).bitcast();
-                }
-                for (sum, weights) in sums.iter_mut().zip(interleaved::<S>(four)) {
-                    *sum = add_products::<S>(*sum, codes, weights.bitcast());
-                }
-            }
-        }
-        for (sum, out) in sums.as_flattened().iter().zip(out.chunks_exact_mut(S::i32s::LEN)) {
-            sum.store_slice(out);
-        }
+    places[count..][..4 * (AHEAD + 1)].fill(0);
+    let terms = (&kept.as_chunks().0[..count.div_ceil(4)], places.as_chunks().0);
+    if lines.band == BAND {
+        bands::<S, 2>(isa, lines, terms, out);
+    } else {
+        bands::<S, 4>(isa, lines, terms, out);
     }
     true
+}
+
+/// The sums of bands of `N` vectors, from groups of four codes and the places of their lines.
+/// Inlined, its loop would run out of registers.
+#[inline(never)]
+fn bands<S: Simd, const N: usize>(
+    isa: S,
+    lines: &Lines,
+    (codes, places): (&[[u8; 4]], &[[u16; 4]]),
+    out: &mut [i32],
+) {
+    let mut rest = lines.values.as_chunks::<BYTES>().0.as_chunks::<N>().0;
+    on!(
+        isa,
+        for out in out.chunks_exact_mut(N * BYTES) {
+            let band = rest.split_off(..lines.depth * lines.spacing).expect("a band for each sum");
+            let (places, later) = (&places[..codes.len()], &places[AHEAD..][..codes.len()]);
+            let mut sums = [[S::i32s::splat(isa, 0); 4]; N];
+            for group in 0..codes.len() {
+                for &place in &later[group] {
+                    let weights = band.as_flattened().as_flattened();
+                    prefetch_run(weights, usize::from(place) * N * BYTES, N * BYTES);
+                }
+                let codes = S::i32s::splat(isa, i32::from_ne_bytes(codes[group])).bitcast();
+                for (vector, sums) in sums.iter_mut().enumerate() {
+                    let mut four = [codes; 4];
+                    for (line, &place) in four.iter_mut().zip(&places[group]) {
+                        *line =
+                            S::i8s::from_slice(isa, &band[usize::from(place)][vector]).bitcast();
+                    }
+                    for (sum, weights) in sums.iter_mut().zip(interleaved::<S>(four)) {
+                        *sum = add_products::<S>(*sum, codes, weights.bitcast());
+                    }
+                }
+            }
+            for (sum, out) in sums.as_flattened().iter().zip(out.chunks_exact_mut(S::i32s::LEN)) {
+                sum.store_slice(out);
+            }
+        }
+    )
 }
 
 /// Puts the four lines' weights for each neuron side by side.

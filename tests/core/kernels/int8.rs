@@ -26,9 +26,10 @@ fn of_whole_weights<T: Real>(weights: &Array2<i32>, input_bits: u32) -> Packed<T
 
 fn sums_are_exact<T: Real>() {
     let mut random = Draw::new(0).0;
-    for (inputs, outputs, rows) in
-        [(2, 1, 3), (7, 20, 8), (67, 40, 13), (130, 70, 5), (300, 200, 2), (7, 7, 16), (43, 50, 45)]
-    {
+    let small = [(2, 1, 3), (7, 20, 8), (67, 40, 13), (130, 70, 5), (7, 7, 16), (43, 50, 45)];
+    // A single row skips its zeros in these: in narrow and wide bands, with gaps and without.
+    let large = [(320, 120, 3), (300, 200, 3), (400, 380, 3), (576, 500, 50)];
+    for (inputs, outputs, rows) in small.into_iter().chain(large) {
         for bits in [8, 14] {
             // Each pair of weights is as large as 8-bit codes allow.
             let mut weights =
@@ -65,8 +66,10 @@ fn sums_are_exact<T: Real>() {
 
 fn every_stage_and_route<T: Real>() {
     let chains = DIFFERENTIABLE.map(|activation| shaken(network(&[5, 19, 3], activation, Linear)));
+    // Its later layers encode a single row where it lies.
+    let whole_lines = shaken(network(&[5, 64, 128, 3], Relu, Linear));
     let x = rows_with_zeros::<T>(101, 5);
-    for net in of_every_stage::<T>().iter().chain(&chains) {
+    for net in of_every_stage::<T>().iter().chain(&chains).chain([&whole_lines]) {
         let (packed, wanted) = (net.quantize(&x).unwrap(), widen(&net.predict(&x).unwrap()));
         let (found, what) = (packed.predict(&x).unwrap(), net.to_string());
         assert_close(&what, &found, &wanted, 0.02);
