@@ -93,6 +93,9 @@ fn band<V: Vector, const M: usize, const N: usize>(
             }
             while row < product.rows {
                 row += match product.rows - row {
+                    5 if const { M > 5 && N > 1 } => {
+                        tile::<V, 5, N>(isa, product, out, row, column)
+                    }
                     4 | 6.. if const { M > 4 } => tile::<V, 4, N>(isa, product, out, row, column),
                     3 | 5 if const { M > 3 } => tile::<V, 3, N>(isa, product, out, row, column),
                     2.. if const { M > 2 } => tile::<V, 2, N>(isa, product, out, row, column),
