@@ -141,7 +141,7 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
     #[inline(always)]
     pub fn sum(mut self) -> V {
         for n in (1..N).rev() {
-            self.0[n & (n - 1)] += self.0[n];
+            self.0[(n - 1) / 2] += self.0[n];
         }
         self.0[0]
     }

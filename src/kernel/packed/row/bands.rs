@@ -49,7 +49,7 @@ impl<V: Vector, const N: usize, const CHAINS: usize> Band<V, N, CHAINS> {
             }
         }
         for chain in (1..CHAINS).rev() {
-            sums[chain & (chain - 1)] = sums[chain & (chain - 1)] + sums[chain];
+            sums[(chain - 1) / 2] = sums[(chain - 1) / 2] + sums[chain];
         }
         sums[0]
     }
