@@ -60,6 +60,20 @@ fn empty_data() {
 }
 
 #[test]
+fn a_nan_is_found_wherever_the_data_starts_in_a_cache_line() {
+    let (mut net, y) = (network::<f32>(&[1, 1], Linear, Linear), vec![0; 5000]);
+    for start in 0..16 {
+        for row in (0..20).chain(2480..2520).chain(4950..5000) {
+            let mut values = Array2::zeros((start + 5000, 1));
+            values[[start + row, 0]] = f32::NAN;
+            let x = values.slice(s![start.., ..]);
+            let error = Backprop::new(Sgd::new(0.1)).fit(&mut net, &x, &y).unwrap_err();
+            assert!(error.to_string().contains(&format!("row {row}")), "{error}");
+        }
+    }
+}
+
+#[test]
 fn values_that_are_not_finite() {
     for (value, text) in
         [(f64::NAN, "found NaN"), (f64::INFINITY, "found inf"), (f64::NEG_INFINITY, "found -inf")]

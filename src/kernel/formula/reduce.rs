@@ -6,6 +6,7 @@ use crate::float::Sealed;
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::strided::Strided;
 use crate::kernel::simd::lanes::Vectors;
+use crate::kernel::simd::prefetch::LINE_BYTES;
 use crate::kernel::simd::vector::Vector;
 
 /// Writes, or adds to `out`, the sum of the first `lines` lines, taken in order.
@@ -118,14 +119,18 @@ pub fn norm<V: Vector>(isa: V::Isa, values: &[V::Scalar]) -> f64 {
 
 #[inline(always)]
 pub fn all_finite<V: Vector>(isa: V::Isa, values: &[V::Scalar]) -> bool {
-    // Several streams draw more from main memory than one does.
-    const STREAMS: usize = 4;
+    // Two streams of whole cache lines draw the most from main memory.
+    const STREAMS: usize = 2;
+    let head = if values.len() < 1 << 12 { 0 } else { values.as_ptr().align_offset(LINE_BYTES) };
+    let (head, values) = values.split_at(head.min(values.len()));
     let (len, mut finite) = (values.len() / (STREAMS * V::LEN) * V::LEN, V::first(isa, V::LEN));
     for at in (0..len).step_by(V::LEN) {
         for stream in 0..STREAMS {
             finite &= V::load(isa, values, stream * len + at).is_finite();
         }
     }
-    let rest = values[STREAMS * len..].iter();
-    finite.all_true() && rest.fold(true, |finite, value| finite & value.wide().is_finite())
+    let each = |values: &[V::Scalar]| {
+        values.iter().fold(true, |finite, value| finite & value.wide().is_finite())
+    };
+    finite.all_true() && each(head) && each(&values[STREAMS * len..])
 }
