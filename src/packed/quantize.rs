@@ -207,11 +207,19 @@ fn quantize_layers<T: Float>(
         is_activated
     });
     let mut layers = layers.into_iter().collect::<Result<Vec<_>>>()?;
-    for pair in network.stages.program().operations.windows(2) {
-        if let (Kind::Dense(lower), Kind::Dense(upper)) = (pair[0].kind, pair[1].kind) {
-            let [lower, upper] = layers.get_disjoint_mut([lower, upper]).expect("two layers");
-            lower.take_factors_of(upper)?;
+    let (operations, mut gives) = (&*network.stages.program().operations, false);
+    for (at, operation) in operations.iter().enumerate() {
+        let Kind::Dense(index) = operation.kind else { continue };
+        let next = match operations.get(at + 1).map(|next| next.kind) {
+            Some(Kind::Dense(next)) => Some(&layers[next]),
+            _ => None,
+        };
+        let next = next.filter(|next| layers[index].can_take_factors_of(next));
+        let takes = next.is_some();
+        if gives || takes {
+            layers[index] = layers[index].with_factors_moved(gives, next)?;
         }
+        gives = takes;
     }
     Ok(layers)
 }

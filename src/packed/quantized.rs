@@ -125,20 +125,23 @@ impl<T: Float> QuantizedLayer<T> {
         }
     }
 
-    /// Applies the factors of the `next` layer, which alone reads its outputs, in place of that one.
-    /// `Relu` lets a factor through, and a single row then has a pass less to make.
-    pub fn take_factors_of(&mut self, next: &mut Self) -> Result<()> {
-        if self.activation != Activation::Relu || next.is_centred {
-            return Ok(());
+    /// Whether it can apply the factors of the `next` layer, which alone reads its outputs. `Relu`
+    /// lets a factor through, and a single row then has a pass less to make.
+    pub fn can_take_factors_of(&self, next: &Self) -> bool {
+        self.activation == Activation::Relu && !next.is_centred
+    }
+
+    /// The same layer without its own factors if it `gives` them, and with those of `next`.
+    pub fn with_factors_moved(&self, gives: bool, next: Option<&Self>) -> Result<Self> {
+        let (mut whole, mut own) = (self.whole(), self.scaling());
+        if gives {
+            own.factors.fill(T::one());
         }
-        let (mut whole, mut own, mut theirs) = (self.whole(), self.scaling(), next.scaling());
         let neurons = own.scales.iter_mut().zip(whole.parameters.biases_mut());
-        for ((scale, bias), factor) in neurons.zip(&mut theirs.factors) {
-            (*scale, *bias, *factor) = (*scale * *factor, *bias * *factor, T::one());
+        for ((scale, bias), &factor) in neurons.zip(next.map_or(&[][..], |next| &next.factors)) {
+            (*scale, *bias) = (*scale * factor, *bias * factor);
         }
-        *self = Self::new(&whole, &own, self.precision)?;
-        *next = Self::new(&next.whole(), &theirs, next.precision)?;
-        Ok(())
+        Self::new(&whole, &own, self.precision)
     }
 
     /// The number of neurons, padded.
