@@ -28,7 +28,7 @@ type Words<V> = <<V as Vector>::Isa as Simd>::i32s;
 pub fn suits<V: Vector>(layer: &Int8Layer<V::Scalar>, samples: usize) -> bool {
     let repeated = samples.next_multiple_of(V::LEN) - samples;
     samples >= V::LEN
-        && 8 * repeated <= samples
+        && (8 * repeated <= samples || layer.inputs.max(layer.outputs) <= V::LEN)
         && layer.inputs <= WIDEST.0
         && layer.outputs <= WIDEST.1
 }

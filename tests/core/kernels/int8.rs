@@ -127,7 +127,10 @@ fn narrow_layers_give_a_row_the_same_bits_in_any_batch() {
         for packed in both {
             precisions.insert(packed.to_string().contains(" 14-bit"));
             let bits = |y: Array2<f32>| y.mapv(|y| (!y.is_nan()).then(|| y.to_bits()));
-            assert_eq!(bits(packed.predict(&x).unwrap()), bits(row_by_row(&packed, &x)), "{net}");
+            for x in [x.clone(), x.slice_axis(Axis(0), (..21).into()).to_owned()] {
+                let found = packed.predict(&x).unwrap();
+                assert_eq!(bits(found), bits(row_by_row(&packed, &x)), "{net}");
+            }
         }
     }
     assert_eq!(precisions.len(), 2);
