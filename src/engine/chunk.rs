@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::job::{Frozen, Job};
-use super::panel::{Panel, Share, Sizing, layout_for};
+use super::layout::layout_for;
+use super::panel::{Panel, Share, Sizing};
 use super::picks::Picks;
 use super::program::Program;
 use super::stages::Model;

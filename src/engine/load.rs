@@ -1,20 +1,13 @@
 //! Bringing the user's rows into a panel, in the form that the first operation reads best.
 
+use super::layout::reads_rows;
 use super::panel::{PANEL_ROWS, Panel};
 use super::stages::Model;
 use crate::float::Float;
 use crate::inputs::Samples;
-use crate::kernel::{Layout, Left, Shape, Strided, padded};
+use crate::kernel::simd::prefetch::line;
+use crate::kernel::{Layout, Left, Strided};
 use crate::sparse_rows::SparseRows;
-
-/// Whether a first layer reads its inputs by sample even in a panel that lies by unit. It does if
-/// transposing its outputs is less work than transposing its inputs, and padding them adds at most
-/// a sixteenth. Rows read in place also arrive from memory while the product works.
-fn reads_rows<T>(first: &Shape) -> bool {
-    !first.by_neuron
-        && first.inputs > first.outputs
-        && 16 * padded::<T>(first.outputs) <= 17 * first.outputs
-}
 
 impl<T: Float> Panel<T> {
     /// For training: takes the picked rows. Returns them if the first layer is to read them where
@@ -76,6 +69,9 @@ impl<T: Float> Panel<T> {
                 _ if self.layout == Layout::ByUnit => {
                     self.input_layout = Layout::ByUnit;
                     self.signals[0].load_by_unit(x, first, self.samples);
+                }
+                None if self.samples > line::<T>() && x.lies_by_column() => {
+                    self.signals[0].load_columns(x, first, self.samples);
                 }
                 _ => {
                     let picks: [usize; PANEL_ROWS] = std::array::from_fn(|offset| first + offset);

@@ -163,6 +163,12 @@ impl<T: Float> Matrix<T> {
         }
     }
 
+    /// Fills both layouts with consecutive rows of a source that lies by column.
+    pub fn load_columns(&mut self, source: &Source<T>, first: usize, samples: usize) {
+        self.load_by_unit(source, first, samples);
+        self.transpose_to(Layout::BySample);
+    }
+
     /// Fills `ByUnit` with consecutive rows.
     pub fn load_by_unit(&mut self, source: &Source<T>, first: usize, samples: usize) {
         let grid = Grid::new::<T>(Layout::ByUnit, samples, source.dim.1);

@@ -9,6 +9,7 @@ mod program;
 mod stages;
 
 // One panel of samples.
+mod layout;
 mod load;
 mod matrix;
 mod operation;

@@ -59,11 +59,6 @@ fn panel_rows(signal_len: usize) -> usize {
     1 << (PANEL_VALUES / signal_len).clamp(1, PANEL_ROWS).ilog2()
 }
 
-/// The layout for a batch: by unit, unless over a third of the lanes would be empty.
-pub fn layout_for<T: Float>(samples: usize) -> Layout {
-    if 3 * samples >= 2 * padded::<T>(samples) { Layout::ByUnit } else { Layout::BySample }
-}
-
 /// Which samples of a batch a panel takes.
 #[derive(Clone, Copy)]
 pub struct Share<'a> {

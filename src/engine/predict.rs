@@ -1,23 +1,21 @@
 //! Outputs, with nothing kept for a backward pass.
 
 use super::chain::chain_loops;
+use super::layout::layout_to_predict;
 use super::matrix::Matrix;
-use super::panel::{Panel, Sizing, layout_for};
+use super::panel::{Panel, Sizing};
 use super::stages::Model;
 use crate::float::Float;
 use crate::inputs::Samples;
 use crate::kernel::packed::int8_layer::Int8Scratch;
 use crate::kernel::simd::prefetch::line;
-use crate::kernel::{Buffer, Layout, Source, padded};
-use crate::layer::Layer;
+use crate::kernel::{Buffer, Layout, Source};
 use crate::threads::{share, worth_waking};
 
 /// The least work, in multiply-adds, that is worth a place in the threads' queue.
 const TASK_WORK: usize = 1 << 18;
 /// The most tasks for each thread, so that the queue does not grow with the rows.
 const MOST_TASKS: usize = 256;
-/// Fewer inputs than this take next to no time to transpose.
-const WIDE_INPUTS: usize = 32;
 
 /// Writes the outputs for every row of `x`, on as many threads as that is worth.
 pub fn predict<T: Float>(model: Model<T>, x: &Samples<T>, out: &mut [T]) {
@@ -28,7 +26,7 @@ pub fn predict<T: Float>(model: Model<T>, x: &Samples<T>, out: &mut [T]) {
     }
     let outputs = model.program.outputs;
     let (layout, size) = (
-        layout_to_predict(model, rows.min(most)),
+        layout_to_predict(model, x, most),
         rows.div_ceil(threads).next_multiple_of(line::<T>()).min(most),
     );
     let task_panels =
@@ -40,21 +38,6 @@ pub fn predict<T: Float>(model: Model<T>, x: &Samples<T>, out: &mut [T]) {
             panel.predict(model, x, (task * task_panels + index) * size, layout, out);
         }
     });
-}
-
-/// Fewer rows than fill a vector lie by sample: by unit, each weight would be loaded for one product.
-/// So do any number if that pads the layers by under a fiftieth, as it saves transposing them.
-fn layout_to_predict<T: Float>(model: Model<T>, samples: usize) -> Layout {
-    let fills_lines = |layer: &Layer<T>| {
-        !layer.parameters.shape.by_neuron
-            && 50 * padded::<T>(layer.outputs()) <= 51 * layer.outputs()
-    };
-    let is_wide = model.program.is_chain && model.program.inputs >= WIDE_INPUTS;
-    if samples < line::<T>() || is_wide && model.layers.iter().all(fills_lines) {
-        Layout::BySample
-    } else {
-        layout_for::<T>(samples)
-    }
 }
 
 /// A matrix product adds in another order than a single row does. Rounding could then put a net
@@ -142,7 +125,7 @@ impl<T: Float> Workspace<T> {
         if goes_row_by_row(model) {
             return self.each_alone(model, x, out);
         }
-        let layout = layout_to_predict(model, x.dim().0.min(size));
+        let layout = layout_to_predict(model, x, size);
         for (index, out) in out.chunks_mut(size * outputs).enumerate() {
             self.panel.predict(model, x, index * size, layout, out);
         }

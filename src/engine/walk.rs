@@ -5,8 +5,9 @@ use std::ops::Range;
 use ndarray::{ArrayView2, Axis};
 
 use super::job::Job;
+use super::layout::layout_for;
 use super::operation::activate::Recording;
-use super::panel::{Derivative, PANEL_ROWS, Panel, Share, Sizing, layout_for};
+use super::panel::{Derivative, PANEL_ROWS, Panel, Share, Sizing};
 use super::program::Kind;
 use super::stages::Model;
 use crate::activation::Activation;
@@ -122,6 +123,14 @@ impl<T: Float> Panel<T> {
         (self.samples, self.layout) = (out.len() / program.outputs, layout);
         at_least(&mut self.signals, program.reused_buffers);
         let in_place = self.load_consecutive(model, x, first);
+        // Long rows load a few at a time, if there is enough work to spread them over.
+        if let (Samples::Dense(x), None, PANEL_ROWS) = (x, &in_place, self.samples)
+            && x.addresses().is_long()
+            && program.row_work > 16 * program.inputs
+        {
+            let next = first + PANEL_ROWS..first + 2 * PANEL_ROWS;
+            self.prefetcher.set([x.addresses(), RowAddresses::NONE], next);
+        }
         self.walk_forward(&model, in_place.as_ref(), None);
         let last = program.operations[program.operations.len() - 1].reused.to;
         self.signals[last].write_rows(layout, out);
@@ -153,7 +162,7 @@ impl<T: Float> Panel<T> {
         // A product that reads rows in place asks for them itself.
         let inputs =
             if in_place.is_some() || self.has_first_sums { RowAddresses::NONE } else { inputs };
-        self.prefetcher.set([inputs, targets], share.ahead);
+        self.prefetcher.set([inputs, targets], share.ahead.iter().copied());
         self.walk_forward(
             model,
             in_place.as_ref(),

@@ -203,9 +203,11 @@ impl<T: Float> Packed<T> {
             Samples::Sparse(rows) => (program.starts_dense().then_some(rows), None),
             Samples::Dense(source) => (None, source.rows),
         };
-        let row_values = self.plan.walk.len + if sparse.is_some() { 0 } else { stride };
+        let dense_inputs = if sparse.is_some() { 0 } else { stride };
+        let row_values = self.plan.walk.len + dense_inputs;
         // A panel's inputs share the second cache with the next panel's, and with any weights that fit.
-        let crowds = stride * size_of::<T>() * PANEL_ROWS > program.row_work.max(CACHED_BYTES);
+        let crowds =
+            dense_inputs * size_of::<T>() * PANEL_ROWS > program.row_work.max(CACHED_BYTES);
         let size = (PANEL_VALUES / row_values).clamp(1, PANEL_ROWS >> u8::from(crowds));
         for out in out.chunks_mut(size * outputs) {
             let (samples, mut ahead) = (out.len() / outputs, 0..0);
@@ -217,10 +219,9 @@ impl<T: Float> Packed<T> {
             } else if sparse.is_some() {
                 Strided { values: &[], stride }
             } else if let Samples::Dense(x) = x
-                && x.view().is_some_and(|view| view.strides()[0] == 1)
+                && x.lies_by_column()
             {
-                columns.load_by_unit(x, first, samples);
-                columns.transpose_to(Layout::BySample);
+                columns.load_columns(x, first, samples);
                 columns.values(Layout::BySample)
             } else {
                 written.resize(samples * stride, T::zero());

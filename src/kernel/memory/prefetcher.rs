@@ -30,10 +30,10 @@ impl Clone for Prefetcher {
 
 impl Prefetcher {
     #[inline]
-    pub fn set(&mut self, arrays: [RowAddresses; 2], picks: &[usize]) {
-        (self.arrays, *self.left.get_mut()) = (arrays, picks.len());
+    pub fn set(&mut self, arrays: [RowAddresses; 2], picks: impl Iterator<Item = usize>) {
         self.picks.clear();
-        self.picks.extend_from_slice(picks);
+        self.picks.extend(picks);
+        (self.arrays, *self.left.get_mut()) = (arrays, self.picks.len());
     }
 
     /// Asks for `count` more rows, or for one if they are long.

@@ -81,6 +81,12 @@ impl<'a, T: Float> Source<'a, T> {
         }
     }
 
+    /// Whether each column's values lie one after the other.
+    #[inline]
+    pub fn lies_by_column(&self) -> bool {
+        self.view().is_some_and(|view| view.strides()[0] == 1)
+    }
+
     /// Its view, or else a copy.
     pub fn matrix(&self) -> CowArray<'a, T, Ix2> {
         let copy = || Array2::from_shape_fn(self.dim, |(row, column)| self.row(row)[column]).into();

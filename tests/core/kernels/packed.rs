@@ -87,6 +87,14 @@ fn every_width<T: Real>() {
     assert_same_outputs(&network::<T>(&[1100, 1000, 3], Relu, Linear), 2);
 }
 
+/// The number of rows decides the layout and the tiles. Single rows meet neither.
+fn every_batch_size<T: Real>() {
+    for sizes in [[5, 20, 7], [100, 100, 100], [130, 48, 3], [20, 130, 130]] {
+        let net = shaken(network::<T>(&sizes, Relu, Softmax));
+        (1..=18).chain([24, 33, 50, 64, 69, 150]).for_each(|rows| assert_same_outputs(&net, rows));
+    }
+}
+
 fn norms_and_blocks_of_every_width<T: Real>() {
     for width in [3, 8, 16, 21, 50, 100, 128] {
         for activation in [Linear, Relu, Sigmoid, Gelu] {
@@ -129,6 +137,7 @@ fn an_accumulator_follows_its_inputs<T: Real>() {
 
 in_both_types!(
     every_width,
+    every_batch_size,
     norms_and_blocks_of_every_width,
     every_activation_and_stage,
     an_accumulator_follows_its_inputs

@@ -5,7 +5,7 @@ use feedforward::prelude::*;
 
 use crate::common::{Draw, Real, in_both_types, network, on_threads};
 
-in_both_types!(passes, training, teams);
+in_both_types!(passes, predictions_by_sample, training, teams);
 
 /// Sizes and rows that are worth splitting: by shard, by panel and by strip.
 const SHAPES: [(&[usize], usize); 6] = [
@@ -33,6 +33,16 @@ fn passes<T: Real>() {
         assert_same_on_any_threads(&format!("gradient of {sizes:?}"), || {
             net.gradient(&x, &labels, Loss::CrossEntropy).unwrap()
         });
+    }
+}
+
+/// These rows would leave lanes empty, so they lie by sample. Threads leave the last alone in its panel.
+fn predictions_by_sample<T: Real>() {
+    let net = Network::<T>::builder(30).layer(800, Relu).layer(800, Tanh).layer_norm();
+    let net = net.layer(3, Softmax).seed(0).build().unwrap();
+    for rows in [17, 33, 65] {
+        let x = Draw::new(0).matrix(rows, 30);
+        assert_same_on_any_threads(&format!("predict of {rows} rows"), || net.predict(&x).unwrap());
     }
 }
 
