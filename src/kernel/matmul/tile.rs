@@ -138,13 +138,14 @@ fn tile<V: Vector, const M: usize, const N: usize>(
     }
 
     // A full tile has load slots to spare, and uses one in each round to ask for the left operand of
-    // later tiles. A band one cache line wide gains more from asking for its own next lines.
+    // later tiles, which another core may hold. A band one cache line wide gains more from asking for
+    // its own next lines.
     let (first, lefts) = (left.first_row + row, left.matrix);
     if left.transposed {
         // The range keeps the compiler from leaving `zip` as a call: see `in_step`.
         for ((_, line), scalars) in (0..depth).zip(right.lines(0, depth)).zip(lefts.lines(0, depth))
         {
-            if M == 6 {
+            if M == 6 || M == 4 && N == 4 {
                 prefetch(scalars, first + 24);
             }
             let (vectors, scalars) = (
