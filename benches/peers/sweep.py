@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from timing import build_ours, nanoseconds, peers_for, pin, time_peer
 
 WIDTHS = (7, 33, 50, 100, 300)
-BATCHES = (1, 2, 3, 5, 8, 11, 15, 16, 200, 1000)
+BATCHES = (1, 2, 3, 5, 8, 11, 15, 16, 33, 200, 1000)
 LEADERS = {
     "train": ("jax", "fann"),
     "predict": ("onnxruntime", "openvino", "tract", "fann"),
