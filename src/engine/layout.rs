@@ -25,11 +25,12 @@ pub fn layout_to_predict<T: Float>(model: Model<T>, x: &Samples<T>, panel_rows: 
     let lanes = |count: usize| padded::<T>(count).max(line::<T>() * 5 / 4);
 
     // Such a first layer goes by sample in either layout.
-    let takes_rows = |first: &&Shape| {
-        program.starts_dense() && (reads_rows::<T>(first) || matches!(x, Samples::Sparse(_)))
+    let takes_rows = match x {
+        Samples::Sparse(_) => program.starts_dense(),
+        Samples::Dense(_) => reads_rows(model, Layout::ByUnit),
     };
     let mut shapes = model.layers.iter().map(|layer| &layer.parameters.shape).peekable();
-    let loaded = shapes.next_if(takes_rows).map_or(program.inputs, |first| first.outputs);
+    let loaded = shapes.next_if(|_| takes_rows).map_or(program.inputs, |first| first.outputs);
     let softmaxes = program.operations.iter().filter(|own| own.activation.is_softmax()).count();
     let mut by_sample = reducing * (model.norms.len() + softmaxes);
     let mut by_unit = transposing * (loaded + program.outputs);
@@ -44,11 +45,14 @@ pub fn layout_to_predict<T: Float>(model: Model<T>, x: &Samples<T>, panel_rows: 
     if is_less { Layout::BySample } else { Layout::ByUnit }
 }
 
-/// Whether a first layer reads its inputs by sample even in a panel that lies by unit. It does if
-/// transposing its outputs is less work than transposing its inputs, and padding them adds at most
-/// a sixteenth. Rows read in place also arrive from memory while the product works.
-pub fn reads_rows<T>(first: &Shape) -> bool {
-    !first.by_neuron
-        && first.inputs > first.outputs
-        && 16 * padded::<T>(first.outputs) <= 17 * first.outputs
+/// Whether the first operation reads its inputs by sample, as they come.
+///
+/// In a panel that lies by unit, a layer does so if transposing its outputs is less work than
+/// transposing its inputs, and padding them adds at most a sixteenth. Rows read in place also arrive
+/// from memory while the product works.
+#[inline(always)]
+pub fn reads_rows<T: Float>(model: Model<T>, layout: Layout) -> bool {
+    let Shape { inputs, outputs, by_neuron, .. } = model.layers[0].parameters.shape;
+    let pays = || inputs > outputs && 16 * padded::<T>(outputs) <= 17 * outputs;
+    model.program.starts_dense() && !by_neuron && (layout == Layout::BySample || pays())
 }

@@ -5,7 +5,8 @@ use super::panel::{PANEL_ROWS, Panel};
 use super::stages::Model;
 use crate::float::Float;
 use crate::inputs::Samples;
-use crate::kernel::simd::prefetch::line;
+use crate::kernel::memory::prefetcher::RowAddresses;
+use crate::kernel::simd::prefetch::{line, prefetch_run};
 use crate::kernel::{Layout, Left, Strided};
 use crate::sparse_rows::SparseRows;
 
@@ -56,28 +57,36 @@ impl<T: Float> Panel<T> {
         first: usize,
     ) -> Option<Left<'a, T>> {
         let as_rows = self.choose_input_layout(model);
-        match x {
-            Samples::Sparse(rows) => self.load_sparse(model, rows, first..first + self.samples),
-            Samples::Dense(x) => match x.rows {
-                Some(rows) if as_rows => {
-                    let stride = x.dim.1;
-                    return Some(Left::new(
-                        Strided { values: &rows[first * stride..], stride },
-                        false,
-                    ));
-                }
-                _ if self.layout == Layout::ByUnit => {
-                    self.input_layout = Layout::ByUnit;
-                    self.signals[0].load_by_unit(x, first, self.samples);
-                }
-                None if self.samples > line::<T>() && x.lies_by_column() => {
-                    self.signals[0].load_columns(x, first, self.samples);
-                }
-                _ => {
-                    let picks: [usize; PANEL_ROWS] = std::array::from_fn(|offset| first + offset);
-                    self.signals[0].gather(x, &picks[..self.samples], self.layout);
-                }
-            },
+        let x = match x {
+            Samples::Dense(x) => x,
+            Samples::Sparse(rows) => {
+                self.load_sparse(model, rows, first..first + self.samples);
+                return None;
+            }
+        };
+        if let Some(rows) = x.rows {
+            let stride = x.dim.1;
+            let rows = Strided { values: &rows[first * stride..], stride };
+            if as_rows {
+                return Some(Left::new(rows, false));
+            }
+            // Long rows load a few at a time, if there is enough work to spread them over.
+            let has_time = self.samples == PANEL_ROWS && model.program.row_work > 16 * stride;
+            if has_time && x.addresses().is_long() {
+                let next = first + PANEL_ROWS..first + 2 * PANEL_ROWS;
+                self.prefetcher.set([x.addresses(), RowAddresses::NONE], next);
+            } else if self.layout == Layout::ByUnit {
+                prefetch_run(rows.values, self.samples * stride, (self.samples * stride).min(1024));
+            }
+        }
+        if self.layout == Layout::ByUnit {
+            self.input_layout = Layout::ByUnit;
+            self.signals[0].load_by_unit(x, first, self.samples);
+        } else if self.samples > line::<T>() && x.lies_by_column() {
+            self.signals[0].load_columns(x, first, self.samples);
+        } else {
+            let picks: [usize; PANEL_ROWS] = std::array::from_fn(|offset| first + offset);
+            self.signals[0].gather(x, &picks[..self.samples], self.layout);
         }
         None
     }
@@ -85,13 +94,7 @@ impl<T: Float> Panel<T> {
     /// Returns whether the first operation could read the user's rows where they lie.
     #[inline(always)]
     fn choose_input_layout(&mut self, model: Model<T>) -> bool {
-        let first = &model.layers[0].parameters.shape;
-        let as_rows = model.program.starts_dense()
-            && if self.layout == Layout::ByUnit {
-                reads_rows::<T>(first)
-            } else {
-                !first.by_neuron
-            };
+        let as_rows = reads_rows(model, self.layout);
         self.input_layout = if as_rows { Layout::BySample } else { self.layout };
         self.is_sparse = false;
         as_rows

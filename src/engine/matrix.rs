@@ -175,7 +175,6 @@ impl<T: Float> Matrix<T> {
         let out = self.begin(grid);
         if let Some(rows) = source.rows {
             let from = Strided { values: &rows[first * grid.units..], stride: grid.units };
-            prefetch_run(from.values, samples * grid.units, (samples * grid.units).min(1024));
             return kernels::<T>().transpose(from, (samples, grid.units), out, grid.stride);
         }
         let Some(view) = source.view() else {

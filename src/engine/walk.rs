@@ -123,14 +123,6 @@ impl<T: Float> Panel<T> {
         (self.samples, self.layout) = (out.len() / program.outputs, layout);
         at_least(&mut self.signals, program.reused_buffers);
         let in_place = self.load_consecutive(model, x, first);
-        // Long rows load a few at a time, if there is enough work to spread them over.
-        if let (Samples::Dense(x), None, PANEL_ROWS) = (x, &in_place, self.samples)
-            && x.addresses().is_long()
-            && program.row_work > 16 * program.inputs
-        {
-            let next = first + PANEL_ROWS..first + 2 * PANEL_ROWS;
-            self.prefetcher.set([x.addresses(), RowAddresses::NONE], next);
-        }
         self.walk_forward(&model, in_place.as_ref(), None);
         let last = program.operations[program.operations.len() - 1].reused.to;
         self.signals[last].write_rows(layout, out);

@@ -4,7 +4,7 @@ use fearless_simd::{Simd, SimdFloat, SimdMask};
 
 use super::optimizer::with_rule;
 use super::optimizer::{Formula, Rule};
-use crate::kernel::simd::lanes::{Lanes, Vectors};
+use crate::kernel::simd::lanes::{Lanes, Vectors, sum_by_pairs};
 use crate::kernel::simd::vector::Vector;
 
 /// What is done to a gradient and a weight before the formula sees them.
@@ -106,7 +106,7 @@ impl<R: Rule> Update<R> {
         w = self.formula.step(w.constant(self.rate), w, g, &mut states);
 
         // Every rule passes a state's overflow on to the weight.
-        if !SimdFloat::is_finite(w.sum()).all_true() {
+        if !SimdFloat::is_finite(sum_by_pairs(w.0)).all_true() {
             return false;
         }
         w.store(span.weights, at);

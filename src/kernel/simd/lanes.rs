@@ -109,6 +109,15 @@ macro_rules! operators {
 }
 operators!(Add add other, Sub sub other, Mul mul other, Div div other, Neg neg);
 
+/// The sum of the terms, by pairs, so that the chain of additions is short.
+#[inline(always)]
+pub fn sum_by_pairs<L: Lanes, const N: usize>(mut terms: [L; N]) -> L {
+    for n in (1..N).rev() {
+        terms[(n - 1) / 2] = terms[(n - 1) / 2] + terms[n];
+    }
+    terms[0]
+}
+
 impl<V: Vector, const N: usize> Vectors<V, N> {
     pub const LEN: usize = N * V::LEN;
 
@@ -135,15 +144,6 @@ impl<V: Vector, const N: usize> Vectors<V, N> {
                 self.0[n].store(&mut run[..Self::LEN], n * V::LEN);
             }
         );
-    }
-
-    /// The sum of the vectors, by pairs, so that the chain of additions is short.
-    #[inline(always)]
-    pub fn sum(mut self) -> V {
-        for n in (1..N).rev() {
-            self.0[(n - 1) / 2] += self.0[n];
-        }
-        self.0[0]
     }
 
     /// The first `count` lanes, then zeros.

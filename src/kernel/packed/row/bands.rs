@@ -6,7 +6,7 @@ use crate::kernel::matmul::row::fused;
 use crate::kernel::matmul::sparse::{MOST_TERMS, nonzero};
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::strided::in_step;
-use crate::kernel::simd::lanes::{Lanes, Vectors};
+use crate::kernel::simd::lanes::{Lanes, Vectors, sum_by_pairs};
 use crate::kernel::simd::vector::{Vector, on};
 
 /// `N` vectors of neurons, with a line of weights for each input. The lines take turns among `CHAINS`
@@ -48,10 +48,7 @@ impl<V: Vector, const N: usize, const CHAINS: usize> Band<V, N, CHAINS> {
                 *sum = Vectors::splat(self.isa, x).mul_add(line, *sum);
             }
         }
-        for chain in (1..CHAINS).rev() {
-            sums[(chain - 1) / 2] = sums[(chain - 1) / 2] + sums[chain];
-        }
-        sums[0]
+        sum_by_pairs(sums)
     }
 
     /// Weights are finite, so a line whose input is zero need not be read.

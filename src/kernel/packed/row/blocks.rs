@@ -9,7 +9,7 @@ use crate::kernel::formula::norm::inverse_deviation;
 use crate::kernel::matmul::row::fused;
 use crate::kernel::memory::parameters::Parameters;
 use crate::kernel::memory::strided::in_step;
-use crate::kernel::simd::lanes::{Lanes, Vectors};
+use crate::kernel::simd::lanes::{Lanes, Vectors, sum_by_pairs};
 use crate::kernel::simd::vector::{Vector, on};
 
 /// Kernels that feed one another, each with the padded number of its outputs.
@@ -49,7 +49,7 @@ impl<V: Vector> RowKernel<V::Scalar> for Residual<V> {
 }
 
 /// The engine's norm takes any layout, and spends most of a single row's time on that. This one
-/// goes in runs of `N` vectors, and is so short that the next layer's weights load meanwhile.
+/// goes in runs of `N` vectors.
 pub struct Norm<V: Vector, const N: usize> {
     /// The gains and the biases of each run.
     parameters: Box<[[Vectors<V, N>; 2]]>,
@@ -84,14 +84,14 @@ impl<V: Vector, const N: usize> RowKernel<V::Scalar> for Norm<V, N> {
             for x in runs.clone() {
                 sum = sum + Vectors::load(isa, x, 0);
             }
-            let mean = Vectors([V::splat(isa, sum.sum().reduce_sum()) * share; N]);
+            let mean = Vectors([V::splat(isa, sum_by_pairs(sum.0).reduce_sum()) * share; N]);
             let mut left = self.units;
             for x in runs.clone() {
                 let centred = (Vectors::load(isa, x, 0) - mean).first_lanes(left);
                 squares = centred.mul_add(centred, squares);
                 left = left.saturating_sub(N * V::LEN);
             }
-            let squares = V::splat(isa, squares.sum().reduce_sum());
+            let squares = V::splat(isa, sum_by_pairs(squares.0).reduce_sum());
             let factor = Vectors([inverse_deviation(squares, share, self.epsilon); N]);
             let mut left = self.units;
             let lines = in_step(runs, out.chunks_exact_mut(N * V::LEN));
