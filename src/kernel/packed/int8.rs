@@ -43,6 +43,8 @@ pub const fn band_neurons<S: Simd>() -> usize {
 /// Weights in bands of a few vectors of neurons. Within a band they lie group by group of inputs,
 /// and within a group neuron by neuron.
 pub struct Weights {
+    pub inputs: usize,
+    pub outputs: usize,
     /// The padded numbers of inputs and of neurons.
     pub depth: usize,
     pub width: usize,
@@ -54,7 +56,7 @@ impl Weights {
     #[inline]
     pub fn zeros(inputs: usize, outputs: usize, band: usize) -> Self {
         let [depth, width] = [inputs, outputs].map(|count| count.next_multiple_of(GRAIN));
-        Self { depth, width, band, values: Buffer::zeros(depth * width) }
+        Self { inputs, outputs, depth, width, band, values: Buffer::zeros(depth * width) }
     }
 
     #[inline]
@@ -109,7 +111,9 @@ pub fn multiply<S: Simd>(
                 6 | 7 | 9.. if const { S::u8s::LEN == 64 } => {
                     tile::<S, 6, $n>(isa, band, codes, sums, ahead)
                 }
-                4.. => tile::<S, 4, $n>(isa, band, codes, sums, ahead),
+                4.. if const { S::u8s::LEN == 64 } => {
+                    tile::<S, 4, $n>(isa, band, codes, sums, ahead)
+                }
                 2.. => tile::<S, 2, $n>(isa, band, codes, sums, ahead),
                 _ => tile::<S, 1, $n>(isa, band, codes, sums, ahead),
             }

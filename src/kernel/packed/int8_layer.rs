@@ -3,6 +3,7 @@
 use super::Family;
 use super::codes::{self, Decoding, Precision, Scale};
 use super::int8::{self, Ahead, TILE, Weights};
+use super::int8_bands::multiply_bands;
 use super::int8_narrow;
 use super::int8_skip::{self, Lines, Terms};
 use crate::float::Float;
@@ -190,20 +191,20 @@ fn rows<V: Vector>(
 
     let (sums, mut first) = (scratch.sums.scratch(TILE.0 * TILE.1), 0);
     while first < weights.width {
-        let (band, mut sample) = (weights.band(first), 0);
+        let (neurons, mut sample) = (TILE.1.min(weights.width - first), 0);
         while sample < samples {
             let rows = Strided { values: &codes[sample * planes * stride..], stride };
             let left = (samples - sample) * planes;
             let (done, mut row) =
-                (int8::multiply(isa, band, (rows, left), (sums, TILE.1), ahead), 0);
+                (multiply_bands(isa, (weights, first), (rows, left), sums, ahead), 0);
             while row < done {
                 let own =
                     (&sums[row * TILE.1..], (planes == 2).then(|| &sums[(row + 1) * TILE.1..]));
-                let out = &mut out[sample * weights.width + first..][..band.1];
+                let out = &mut out[sample * weights.width + first..][..neurons];
                 codes::decode::<V>(isa, own, scales[sample], (&decoding, first), out);
                 (row, sample) = (row + planes, sample + 1);
             }
         }
-        first += band.1;
+        first += neurons;
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod codes;
 pub mod int8;
+mod int8_bands;
 pub mod int8_layer;
 mod int8_narrow;
 pub mod int8_skip;
