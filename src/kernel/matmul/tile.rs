@@ -13,8 +13,11 @@ use crate::kernel::formula::merge::Epilogue;
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::strided::{Strided, lines_mut};
 use crate::kernel::simd::lanes::{Lanes, Vectors};
-use crate::kernel::simd::prefetch::prefetch;
+use crate::kernel::simd::prefetch::{prefetch, prefetch_far};
 use crate::kernel::simd::vector::Vector;
+
+/// For a narrow tile, finding the next rows pays only if they have this many values.
+const LONG_ROW: usize = 128;
 
 #[inline(always)]
 pub fn multiply<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Scalar]) {
@@ -137,15 +140,15 @@ fn tile<V: Vector, const M: usize, const N: usize>(
         Epilogue::ColumnBias(biases) => sums = [Vectors::load(isa, biases, column); M],
     }
 
-    // A full tile has load slots to spare, and uses one in each round to ask for the left operand of
-    // later tiles, which another core may hold. A band one cache line wide gains more from asking for
-    // its own next lines.
+    // A large tile has load slots to spare, and uses one in each round to ask for the left operand of
+    // later tiles, which may be in memory or with another core.
+    let has_spare_loads = M == 6 || M == 4 && N == 4;
     let (first, lefts) = (left.first_row + row, left.matrix);
     if left.transposed {
         // The range keeps the compiler from leaving `zip` as a call: see `in_step`.
         for ((_, line), scalars) in (0..depth).zip(right.lines(0, depth)).zip(lefts.lines(0, depth))
         {
-            if M == 6 || M == 4 && N == 4 {
+            if has_spare_loads {
                 prefetch(scalars, first + 24);
             }
             let (vectors, scalars) = (
@@ -157,7 +160,7 @@ fn tile<V: Vector, const M: usize, const N: usize>(
             }
         }
     } else {
-        let look_ahead = M == 6 && N > 2;
+        let (look_ahead, is_one_line) = (M == 6, V::BYTES == 32 && N == 2);
         // Slices of one common length keep bounds checks out of the inner loop.
         let (mut rows, mut next_rows, depth) =
             ([lefts.values; M], [0; 8], right.lines(0, depth).len());
@@ -170,17 +173,21 @@ fn tile<V: Vector, const M: usize, const N: usize>(
                 *row = &lefts.values[pick * lefts.stride + left.first_term..][..depth];
             }
         }
-        if look_ahead {
+        if look_ahead && (!is_one_line || depth >= LONG_ROW) {
             for m in 0..next_rows.len() {
                 let row = first + M + m;
                 next_rows[m] = left.picks.get(row).unwrap_or(&row) * lefts.stride + left.first_term;
             }
         }
         for (k, line) in (0..depth).zip(right.lines(0, depth)) {
-            if look_ahead {
+            if look_ahead && is_one_line {
+                // The first cache is too small to keep them beside the band.
+                prefetch_far(lefts.values, next_rows[k % 8] + k);
+            } else if look_ahead {
                 prefetch(lefts.values, next_rows[k % 8] + k);
             }
-            if M == 6 && N == 2 {
+            // A band one cache line wide leaves the CPU no run of lines to follow.
+            if is_one_line {
                 prefetch(line, product.first_column + column + 8 * right.stride);
             }
             let vectors = Vectors::<V, N>::load(isa, line, product.first_column + column);

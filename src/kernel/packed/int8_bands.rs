@@ -60,7 +60,12 @@ fn full_tile<S: Simd>(
                 break;
             }
             let own = rest.split_off(..band * weights.depth).expect("whole bands");
-            let (address, pace) = (ahead.start, if ahead.start < ahead.end { PACE } else { 0 });
+            // A hint for an address that is not mapped can be slow.
+            let (address, pace) = if ahead.start < ahead.end {
+                (ahead.start, PACE)
+            } else {
+                (own.as_ptr().addr(), 0)
+            };
             ahead.start += groups * pace;
             macro_rules! vectors {
                 ($n:literal) => {{

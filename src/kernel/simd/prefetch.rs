@@ -38,6 +38,12 @@ pub fn prefetch<T>(values: &[T], at: usize) {
     hint::<true>(values.as_ptr().wrapping_add(at).addr());
 }
 
+/// As [`prefetch`], into the second cache.
+#[inline(always)]
+pub fn prefetch_far<T>(values: &[T], at: usize) {
+    hint::<false>(values.as_ptr().wrapping_add(at).addr());
+}
+
 /// Starts loading `count` values from `at` on.
 #[inline(always)]
 pub fn prefetch_run<T>(values: &[T], at: usize, count: usize) {
