@@ -23,9 +23,9 @@ use crate::check;
 use crate::engine::goes_row_by_row;
 use crate::error::Result;
 use crate::float::Float;
-use crate::kernel::Buffer;
 use crate::kernel::packed::codes::Precision;
 use crate::kernel::packed::row::Chain;
+use crate::kernel::{Buffer, kernels};
 use crate::network::Network;
 
 /// Folding in a mean of up to this many deviations costs about one bit.
@@ -112,7 +112,14 @@ impl<T: Float> Packed<T> {
         }
     }
 
-    fn of_floats(network: Network<T>) -> Self {
+    fn of_floats(mut network: Network<T>) -> Self {
+        for layer in &mut network.stages.layers {
+            if kernels::<T>().has_narrow_bands()
+                && let Some(spaced) = layer.parameters.spaced()
+            {
+                layer.parameters = spaced;
+            }
+        }
         let layers = network.layers().iter().map(FloatLayer::new).collect();
         Self::new(network, Layers::Float(layers))
     }

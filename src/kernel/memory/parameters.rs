@@ -5,6 +5,7 @@ use ndarray::{ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, ShapeBuilder
 use super::buffer::{Buffer, padded, stride};
 use super::strided::WIDEST;
 use crate::float::Float;
+use crate::kernel::simd::prefetch::line;
 
 /// How a layer's weights lie in memory: `lines` padded lines, then the biases as one more.
 ///
@@ -68,6 +69,20 @@ impl<T: Float> Parameters<T> {
 
     pub fn zeros(shape: Shape) -> Self {
         Self { shape, values: Buffer::zeros(shape.len::<T>()) }
+    }
+
+    /// The same values, with a gap after each line if a band down the lines would otherwise fall in an
+    /// eighth of a cache's sets. In training, updating the gaps would cost as much as they gain.
+    pub fn spaced(&self) -> Option<Self> {
+        let Shape { by_neuron, lines, stride, .. } = self.shape;
+        if by_neuron || !stride.is_multiple_of(8 * line::<T>()) {
+            return None;
+        }
+        let stride = stride + line::<T>();
+        let mut spaced = Self::zeros(Shape { stride, weights_len: lines * stride, ..self.shape });
+        let pairs = spaced.values.chunks_mut(stride).zip(self.values.chunks(self.shape.stride));
+        pairs.for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
+        Some(spaced)
     }
 
     /// The padded lines of weights, and the padded biases.
