@@ -60,6 +60,10 @@ fn bands<V: Vector>(isa: V::Isa, product: &Product<V::Scalar>, out: &mut [V::Sca
             2 if const { V::REGISTERS == 32 } => band::<V, 8, 2>(isa, product, out, column),
             // Without a fused multiply-add there is no broadcasting load either: have few scalars.
             _ if const { !V::FUSED } => band::<V, 2, 4>(isa, product, out, column),
+            // A narrower tile of one or two rows would wait on its few sums.
+            4.. if const { V::REGISTERS == 16 } && product.rows <= 2 => {
+                band::<V, 2, 4>(isa, product, out, column)
+            }
             2.. if const { V::REGISTERS == 16 && V::FUSED } => {
                 band::<V, 6, 2>(isa, product, out, column)
             }
