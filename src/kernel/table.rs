@@ -10,7 +10,7 @@ use super::formula::update::{Span, Update};
 use super::formula::{activation, dropout, loss, reduce, scale, softmax, update};
 use super::matmul::product::{Left, Product};
 use super::matmul::row::Neurons;
-use super::matmul::{blocks, gemv, row, sparse, tile};
+use super::matmul::{blocks, dots, gemv, row, sparse, tile};
 use super::memory::grid::Grid;
 use super::memory::order::Order;
 use super::memory::parameters::{Parameters, Shape};
@@ -108,8 +108,12 @@ table! { Kernels, kernels, isa, V, T;
 
     fn all_finite(values: &[T]) -> bool { on!(isa, reduce::all_finite::<V>(isa, values)) }
 
-    /// Sample by sample: forward, writes W x + b; backward, multiplies `out` by Wᵀ x.
+    /// For each sample: forward, writes W x + b; backward, multiplies `out` by Wᵀ x.
     fn gemv(parameters: &Parameters<T>, forward: bool, x: Strided<T>, grid: Grid, out: &mut [T]) {
+        let shape = &parameters.shape;
+        if shape.by_neuron == forward && grid.samples.min(shape.lines) > 1 {
+            return on!(isa, dots::dot_samples::<V>(isa, parameters, x, grid, out));
+        }
         for sample in 0..grid.samples {
             let (x, out) = (&x.values[sample * x.stride..], &mut out[sample * grid.stride..]);
             gemv::weighted_sums::<V>(isa, parameters, forward, x, out);
