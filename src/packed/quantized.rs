@@ -28,8 +28,6 @@ pub struct Scaling<T> {
 }
 
 pub struct QuantizedLayer<T: Float> {
-    inputs: usize,
-    outputs: usize,
     activation: Activation,
     pub precision: Precision,
     kernels: &'static dyn Int8Kernels<T>,
@@ -90,8 +88,6 @@ impl<T: Float> QuantizedLayer<T> {
         let is_centred = !centres.iter().all(T::is_zero);
         let may_skip = precision == Precision::Coarse && !is_centred;
         Ok(Self {
-            inputs,
-            outputs,
             activation: whole.activation,
             precision,
             kernels,
@@ -112,16 +108,20 @@ impl<T: Float> QuantizedLayer<T> {
     /// The layer of whole weights that it was made from.
     pub fn whole(&self) -> Layer<T> {
         let weight = |(neuron, input)| T::of(self.weights.get(neuron, input).into());
-        let weights = Array2::from_shape_fn((self.outputs, self.inputs), weight);
-        Layer::from_weights(&weights, &aview1(&self.biases[..self.outputs]), self.activation)
-            .expect("it was such a layer before")
+        let weights = Array2::from_shape_fn((self.weights.outputs, self.weights.inputs), weight);
+        Layer::from_weights(
+            &weights,
+            &aview1(&self.biases[..self.weights.outputs]),
+            self.activation,
+        )
+        .expect("it was such a layer before")
     }
 
     pub fn scaling(&self) -> Scaling<T> {
         Scaling {
-            centres: self.centres[..self.inputs].to_vec(),
-            factors: self.factors[..self.inputs].to_vec(),
-            scales: self.scales[..self.outputs].to_vec(),
+            centres: self.centres[..self.weights.inputs].to_vec(),
+            factors: self.factors[..self.weights.inputs].to_vec(),
+            scales: self.scales[..self.weights.outputs].to_vec(),
         }
     }
 
@@ -166,8 +166,6 @@ impl<T: Float> QuantizedLayer<T> {
         out: &mut [T],
     ) -> bool {
         let layer = Int8Layer {
-            inputs: self.inputs,
-            outputs: self.outputs,
             centres: self.is_centred.then_some(&self.centres),
             factors: &self.factors,
             is_equalized: self.is_equalized,

@@ -48,7 +48,7 @@ fn full_tile<S: Simd>(
     ahead: &mut Ahead,
 ) {
     on!(isa, {
-        let (lanes, band) = (S::i32s::LEN, band_neurons::<S>());
+        let (bytes, lanes, band) = (S::i8s::LEN, S::i32s::LEN, band_neurons::<S>());
         let (groups, neurons) = (weights.inputs.div_ceil(GROUP), weights.outputs - first);
         let mut rows: [&[[u8; GROUP]]; ROWS] = [&[]; ROWS];
         for m in 0..ROWS {
@@ -75,10 +75,7 @@ fn full_tile<S: Simd>(
                         for m in 0..ROWS {
                             let four = S::i32s::splat(isa, i32::from_ne_bytes(rows[m][group]));
                             for n in 0..$n {
-                                let own = S::i8s::from_slice(
-                                    isa,
-                                    &own[n * lanes * GROUP..][..lanes * GROUP],
-                                );
+                                let own = S::i8s::from_slice(isa, &own[n * bytes..][..bytes]);
                                 sums[m][n] = add_products::<S>(sums[m][n], four.bitcast(), own);
                             }
                         }

@@ -15,8 +15,6 @@ use crate::kernel::simd::vector::{Vector, on};
 /// y = scale · Σ weight · (x − centre) · factor + bias, kept within two limits.
 #[derive(Clone, Copy)]
 pub struct Int8Layer<'a, T> {
-    pub inputs: usize,
-    pub outputs: usize,
     /// `None` if they are all zero.
     pub centres: Option<&'a [T]>,
     pub factors: &'a [T],
@@ -134,13 +132,14 @@ fn row<V: Vector, const PLANES: usize>(
     out: &mut [V::Scalar],
 ) {
     let precision = Precision::of_planes(PLANES);
-    let (stride, width) = (codes::stride(layer.inputs), layer.weights.width);
+    let Weights { inputs, width, .. } = *layer.weights;
+    let stride = codes::stride(inputs);
     let (line, codes) = (scratch.line.scratch(stride), scratch.codes.scratch(PLANES * stride));
     let (range, line) = if layer.is_equalized && x.len() >= stride {
-        (codes::equalize::<V>(isa, (x, layer.inputs), [None; 2], precision, line), &x[..stride])
+        (codes::equalize::<V>(isa, (x, inputs), [None; 2], precision, line), &x[..stride])
     } else {
         let lists = [layer.centres, Some(layer.factors)];
-        (codes::equalize::<V>(isa, (x, layer.inputs), lists, precision, line), &*line)
+        (codes::equalize::<V>(isa, (x, inputs), lists, precision, line), &*line)
     };
     let scale = codes::encode::<V>(isa, line, range, precision, codes);
 
@@ -170,7 +169,8 @@ fn rows<V: Vector>(
     ahead: &mut Ahead,
     out: &mut [V::Scalar],
 ) {
-    let Int8Layer { inputs, centres, factors, precision, weights, decoding, .. } = *layer;
+    let Int8Layer { centres, factors, precision, weights, decoding, .. } = *layer;
+    let inputs = weights.inputs;
     let (stride, planes) = (codes::stride(inputs), precision.planes());
     let scales = at_least(&mut scratch.scales, samples);
     let (mut line, mut next_line) = scratch.line.scratch(2 * stride).split_at_mut(stride);

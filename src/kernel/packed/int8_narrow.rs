@@ -28,9 +28,9 @@ type Words<V> = <<V as Vector>::Isa as Simd>::i32s;
 pub fn suits<V: Vector>(layer: &Int8Layer<V::Scalar>, samples: usize) -> bool {
     let repeated = samples.next_multiple_of(V::LEN) - samples;
     samples >= V::LEN
-        && (8 * repeated <= samples || layer.inputs.max(layer.outputs) <= V::LEN)
-        && layer.inputs <= WIDEST.0
-        && layer.outputs <= WIDEST.1
+        && (8 * repeated <= samples || layer.weights.inputs.max(layer.weights.outputs) <= V::LEN)
+        && layer.weights.inputs <= WIDEST.0
+        && layer.weights.outputs <= WIDEST.1
 }
 
 /// Fills `out`, whose rows are as wide as the padded weights. It is only for `f32`, which has as many
@@ -46,18 +46,23 @@ pub fn rows<V: Vector, const PLANES: usize>(
 ) {
     let (depth, width) = (layer.weights.depth, layer.weights.width);
     let (inputs, outputs) = lines.scratch((depth + width) * V::LEN).split_at_mut(depth * V::LEN);
-    let len = layer.inputs.div_ceil(GROUP) * PLANES * V::LEN;
+    let len = layer.weights.inputs.div_ceil(GROUP) * PLANES * V::LEN;
     let codes = &mut codes.scratch(len)[..len];
-    outputs[layer.outputs.next_multiple_of(NEURONS) * V::LEN..].fill(Sealed::of(0.));
+    outputs[layer.weights.outputs.next_multiple_of(NEURONS) * V::LEN..].fill(Sealed::of(0.));
     for block in 0..samples.div_ceil(V::LEN) {
         // The last block overlaps the one before it.
         let first = (block * V::LEN).min(samples - V::LEN);
         let x = Strided { values: &x.values[first * x.stride..], stride: x.stride };
         // The narrowest rows gain from a constant stride, which needs no checks of bounds.
-        if x.stride == V::LEN && layer.inputs <= V::LEN {
-            load::<V>(isa, Strided { stride: V::LEN, ..x }, layer.inputs.min(V::LEN), inputs);
+        if x.stride == V::LEN && layer.weights.inputs <= V::LEN {
+            load::<V>(
+                isa,
+                Strided { stride: V::LEN, ..x },
+                layer.weights.inputs.min(V::LEN),
+                inputs,
+            );
         } else {
-            load::<V>(isa, x, layer.inputs, inputs);
+            load::<V>(isa, x, layer.weights.inputs, inputs);
         }
         let scale = encode::<V, PLANES>(isa, layer, inputs, codes, ahead);
         multiply::<V, PLANES>(isa, layer, codes, scale, outputs, ahead);
@@ -116,7 +121,7 @@ fn encode<V: Vector, const PLANES: usize>(
     ahead: &mut Ahead,
 ) -> (V, Words<V>) {
     let (precision, zero) = (Precision::of_planes(PLANES), V::of(isa, 0.));
-    let lines = &mut lines[..layer.inputs.next_multiple_of(GROUP) * V::LEN];
+    let lines = &mut lines[..layer.weights.inputs.next_multiple_of(GROUP) * V::LEN];
     let (mut low, mut high, mut spoilt) = (zero, zero, zero);
     let factors = layer.factors.as_chunks::<GROUP>().0;
     for (group, (lines, factors)) in lines.chunks_exact_mut(GROUP * V::LEN).zip(factors).enumerate()
@@ -172,7 +177,7 @@ fn multiply<V: Vector, const PLANES: usize>(
     let (lowest, highest) = (V::splat(isa, decoding.limits[0]), V::splat(isa, decoding.limits[1]));
     let zeros =
         if PLANES == 1 { [zero; 2] } else { [zero >> HALF_BITS, zero & ((1 << HALF_BITS) - 1)] };
-    for first in (0..layer.outputs.div_ceil(NEURONS)).map(|run| run * NEURONS) {
+    for first in (0..layer.weights.outputs.div_ceil(NEURONS)).map(|run| run * NEURONS) {
         prefetch::<V>(ahead, NEURONS / 2);
         let (weights, stride) = layer.weights.starting_at(first);
         let mut sums = [[Words::<V>::splat(isa, 0); PLANES]; NEURONS];
