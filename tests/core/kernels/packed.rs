@@ -95,6 +95,32 @@ fn every_batch_size<T: Real>() {
     }
 }
 
+/// With short vectors, `pack` moves the lines of weights apart at these widths.
+fn widths_that_crowd_a_cache<T: Real>() {
+    let net = shaken(network::<T>(&[70, 128, 64, 384, 3], Relu, Linear));
+    let packed = net.pack();
+    [1, 8, 100].into_iter().for_each(|rows| assert_same_outputs(&net, rows));
+    let x = rows_with_zeros::<T>(100, 70);
+    let wanted = net.predict(&x).unwrap();
+    assert_eq!(packed.predict(&x).unwrap(), wanted);
+
+    let copy: Packed<T> = serde_json::from_str(&serde_json::to_string(&packed).unwrap()).unwrap();
+    assert_eq!(copy.predict(&x).unwrap(), wanted);
+    #[cfg(feature = "safetensors")]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("packed.safetensors");
+        packed.save(&path).unwrap();
+        assert_eq!(Packed::<T>::load(&path).unwrap().predict(&x).unwrap(), wanted);
+    }
+
+    let (mut accumulator, mut workspace) = (packed.accumulator().unwrap(), packed.workspace());
+    accumulator.add(69).unwrap();
+    let one = Array2::from_shape_fn((1, 70), |(_, input)| T::narrow((input / 69) as f64));
+    let found = accumulator.predict(&mut workspace).unwrap();
+    assert_close("accumulator", found, &widen(&net.predict(&one).unwrap()), T::TOLERANCE);
+}
+
 fn norms_and_blocks_of_every_width<T: Real>() {
     for width in [3, 8, 16, 21, 50, 100, 128] {
         for activation in [Linear, Relu, Sigmoid, Gelu] {
@@ -138,6 +164,7 @@ fn an_accumulator_follows_its_inputs<T: Real>() {
 in_both_types!(
     every_width,
     every_batch_size,
+    widths_that_crowd_a_cache,
     norms_and_blocks_of_every_width,
     every_activation_and_stage,
     an_accumulator_follows_its_inputs
