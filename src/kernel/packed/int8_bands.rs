@@ -12,6 +12,11 @@ const ROWS: usize = 4;
 /// The bytes of the next rows to ask for with each group of inputs.
 const PACE: usize = 16;
 
+/// Whether one band has all the neurons of a tile, so that none of this is needed.
+pub const fn fills_tile<S: Simd>() -> bool {
+    band_neurons::<S>() == TILE.1
+}
+
 /// As [`multiply`], for the bands of a tile from neuron `first` on. It may leave out the sums of padding.
 #[inline(always)]
 pub fn multiply_bands<S: Simd>(
@@ -21,9 +26,6 @@ pub fn multiply_bands<S: Simd>(
     sums: &mut [i32],
     ahead: &mut Ahead,
 ) -> usize {
-    if const { band_neurons::<S>() == TILE.1 } {
-        return multiply(isa, weights.band(first), (codes, rows), (sums, TILE.1), ahead);
-    }
     if rows >= ROWS {
         let sums = sums.as_chunks_mut().0.first_chunk_mut().expect("room for a tile");
         full_tile(isa, (weights, first), codes, sums, ahead);

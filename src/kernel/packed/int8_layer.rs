@@ -3,7 +3,7 @@
 use super::Family;
 use super::codes::{self, Decoding, Precision, Scale};
 use super::int8::{self, Ahead, TILE, Weights};
-use super::int8_bands::multiply_bands;
+use super::int8_bands::{fills_tile, multiply_bands};
 use super::int8_narrow;
 use super::int8_skip::{self, Lines, Terms};
 use crate::float::Float;
@@ -191,12 +191,21 @@ fn rows<V: Vector>(
 
     let (sums, mut first) = (scratch.sums.scratch(TILE.0 * TILE.1), 0);
     while first < weights.width {
-        let (neurons, mut sample) = (TILE.1.min(weights.width - first), 0);
+        let (band, mut sample) = (weights.band(first), 0);
+        let neurons = if const { fills_tile::<V::Isa>() } {
+            band.1
+        } else {
+            TILE.1.min(weights.width - first)
+        };
         while sample < samples {
             let rows = Strided { values: &codes[sample * planes * stride..], stride };
             let left = (samples - sample) * planes;
-            let (done, mut row) =
-                (multiply_bands(isa, (weights, first), (rows, left), sums, ahead), 0);
+            let done = if const { fills_tile::<V::Isa>() } {
+                int8::multiply(isa, band, (rows, left), (sums, TILE.1), ahead)
+            } else {
+                multiply_bands(isa, (weights, first), (rows, left), sums, ahead)
+            };
+            let mut row = 0;
             while row < done {
                 let own =
                     (&sums[row * TILE.1..], (planes == 2).then(|| &sums[(row + 1) * TILE.1..]));
