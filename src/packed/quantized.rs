@@ -107,14 +107,11 @@ impl<T: Float> QuantizedLayer<T> {
 
     /// The layer of whole weights that it was made from.
     pub fn whole(&self) -> Layer<T> {
+        let Weights { inputs, outputs, .. } = self.weights;
         let weight = |(neuron, input)| T::of(self.weights.get(neuron, input).into());
-        let weights = Array2::from_shape_fn((self.weights.outputs, self.weights.inputs), weight);
-        Layer::from_weights(
-            &weights,
-            &aview1(&self.biases[..self.weights.outputs]),
-            self.activation,
-        )
-        .expect("it was such a layer before")
+        let weights = Array2::from_shape_fn((outputs, inputs), weight);
+        Layer::from_weights(&weights, &aview1(&self.biases[..outputs]), self.activation)
+            .expect("it was such a layer before")
     }
 
     pub fn scaling(&self) -> Scaling<T> {

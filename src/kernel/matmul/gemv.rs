@@ -7,7 +7,7 @@ use super::sparse::{MOST_TERMS, Terms, add_both};
 use crate::kernel::memory::buffer::padded;
 use crate::kernel::memory::parameters::{Parameters, Shape};
 use crate::kernel::memory::strided::Strided;
-use crate::kernel::simd::lanes::{Lanes, Vectors, sum_by_pairs};
+use crate::kernel::simd::lanes::{Lanes, Vectors};
 use crate::kernel::simd::shuffle::sum_each;
 use crate::kernel::simd::vector::Vector;
 
@@ -138,7 +138,11 @@ fn sum_short_lines<V: Vector, const N: usize, const CHAINS: usize>(
                     .mul_add(Vectors::load(isa, lines, chain * len), chains[chain]);
             }
         }
-        sum = sum_by_pairs(chains);
+        // In another order, a saved network's `Step` could fall on the other side of a tie.
+        for index in (1..CHAINS).rev() {
+            chains[index & (index - 1)] = chains[index & (index - 1)] + chains[index];
+        }
+        sum = chains[0];
     }
     sink.take(0, sum);
 }

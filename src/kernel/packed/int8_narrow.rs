@@ -7,7 +7,7 @@
 use fearless_simd::prelude::*;
 
 use super::codes::{HALF_BITS, Precision, rounder, share};
-use super::int8::{Ahead, GROUP, add_products};
+use super::int8::{Ahead, GROUP, Weights, add_products};
 use super::int8_layer::Int8Layer;
 use crate::float::Sealed;
 use crate::kernel::memory::buffer::Buffer;
@@ -26,11 +26,12 @@ type Words<V> = <<V as Vector>::Isa as Simd>::i32s;
 /// Whether [`rows`] can take these rows, and is the quicker way.
 #[inline(always)]
 pub fn suits<V: Vector>(layer: &Int8Layer<V::Scalar>, samples: usize) -> bool {
+    let Weights { inputs, outputs, .. } = *layer.weights;
     let repeated = samples.next_multiple_of(V::LEN) - samples;
     samples >= V::LEN
-        && (8 * repeated <= samples || layer.weights.inputs.max(layer.weights.outputs) <= V::LEN)
-        && layer.weights.inputs <= WIDEST.0
-        && layer.weights.outputs <= WIDEST.1
+        && (8 * repeated <= samples || inputs.max(outputs) <= V::LEN)
+        && inputs <= WIDEST.0
+        && outputs <= WIDEST.1
 }
 
 /// Fills `out`, whose rows are as wide as the padded weights. It is only for `f32`, which has as many
@@ -44,25 +45,20 @@ pub fn rows<V: Vector, const PLANES: usize>(
     ahead: &mut Ahead,
     out: &mut [V::Scalar],
 ) {
-    let (depth, width) = (layer.weights.depth, layer.weights.width);
+    let Weights { inputs: columns, outputs: neurons, depth, width, .. } = *layer.weights;
     let (inputs, outputs) = lines.scratch((depth + width) * V::LEN).split_at_mut(depth * V::LEN);
-    let len = layer.weights.inputs.div_ceil(GROUP) * PLANES * V::LEN;
+    let len = columns.div_ceil(GROUP) * PLANES * V::LEN;
     let codes = &mut codes.scratch(len)[..len];
-    outputs[layer.weights.outputs.next_multiple_of(NEURONS) * V::LEN..].fill(Sealed::of(0.));
+    outputs[neurons.next_multiple_of(NEURONS) * V::LEN..].fill(Sealed::of(0.));
     for block in 0..samples.div_ceil(V::LEN) {
         // The last block overlaps the one before it.
         let first = (block * V::LEN).min(samples - V::LEN);
         let x = Strided { values: &x.values[first * x.stride..], stride: x.stride };
         // The narrowest rows gain from a constant stride, which needs no checks of bounds.
-        if x.stride == V::LEN && layer.weights.inputs <= V::LEN {
-            load::<V>(
-                isa,
-                Strided { stride: V::LEN, ..x },
-                layer.weights.inputs.min(V::LEN),
-                inputs,
-            );
+        if x.stride == V::LEN && columns <= V::LEN {
+            load::<V>(isa, Strided { stride: V::LEN, ..x }, columns.min(V::LEN), inputs);
         } else {
-            load::<V>(isa, x, layer.weights.inputs, inputs);
+            load::<V>(isa, x, columns, inputs);
         }
         let scale = encode::<V, PLANES>(isa, layer, inputs, codes, ahead);
         multiply::<V, PLANES>(isa, layer, codes, scale, outputs, ahead);
