@@ -185,7 +185,7 @@ fn tile<V: Vector, const M: usize, const N: usize>(
         }
         for (k, line) in (0..depth).zip(right.lines(0, depth)) {
             if look_ahead && is_one_line {
-                // The first cache is too small to keep them beside the band.
+                // Hints for the first cache measure slower here.
                 prefetch_far(lefts.values, next_rows[k % 8] + k);
             } else if look_ahead {
                 prefetch(lefts.values, next_rows[k % 8] + k);
