@@ -56,7 +56,7 @@ pub use predict::{Workspace, goes_row_by_row, predict};
 pub use program::{Kind, Program};
 #[cfg(feature = "classic")]
 pub use responder::Responder;
-pub use stages::{OwnedStage, Stage, StageRef, Stages};
+pub use stages::{Model, OwnedStage, Stage, StageRef, Stages};
 pub use step::{Learner, Stepping};
 pub use tape::Tape;
 

@@ -3,12 +3,13 @@
 use std::mem::{replace, take};
 use std::sync::Arc;
 
+use super::fold::through_norm;
 use crate::activation::Activation;
-use crate::engine::Kind;
+use crate::engine::{Kind, Model};
 use crate::float::Float;
 use crate::kernel::matmul::row::{fuses, row_grid};
 use crate::kernel::packed::chosen;
-use crate::kernel::packed::row::{Chain, OVERRUN, RowKernel, Rows};
+use crate::kernel::packed::row::{Chain, Link, OVERRUN, RowKernel, Rows};
 use crate::kernel::{Parameters, Strided, kernels, padded};
 use crate::layer::Layer;
 use crate::network::Network;
@@ -64,15 +65,21 @@ pub fn chain<T: Float>(
 ) -> Option<(Chain<T>, usize)> {
     let (kernels, model) = (chosen::<Rows, T>(), network.stages.model());
     let (mut links, mut outer, mut room) = (Vec::new(), Vec::new(), 0);
-    for operation in &*model.program.operations {
+    let mut operations = &*model.program.operations;
+    if let Some([before, within]) = widening_start(model, layers) {
+        // The block's own results come after room for all of its inputs.
+        (operations, room) = (&operations[4..], 2 * before.1 + within.1);
+        (outer, links) = (vec![vec![before]], vec![within]);
+    }
+    for operation in operations {
         let kernel = match operation.kind {
             Kind::Dense(index) if model.layers[index].activation == operation.activation => {
                 layers[index].kernel.clone().filter(|_| layers[index].activates)?
             }
             _ if room == 0 => return None,
             Kind::Normalize(index) if fuses(&operation.activation) => {
-                let norm = &model.norms[index];
-                kernels.norm(&norm.parameters, norm.epsilon, operation.activation).into()
+                let norm = (&model.norms[index].parameters, model.norms[index].epsilon);
+                kernels.norm(norm, operation.inputs, operation.activation).into()
             }
             Kind::Fork { .. } if outer.len() < DEEPEST => {
                 outer.push(take(&mut links));
@@ -87,6 +94,27 @@ pub fn chain<T: Float>(
         room += padded::<T>(operation.outputs);
     }
     Some((Chain(links), room + OVERRUN))
+}
+
+/// Two links in place of four operations: a `Linear` layer that at least doubles the width, and a
+/// block that opens with a norm and a layer. A row then reads far fewer weights for that last layer.
+fn widening_start<T: Float>(model: Model<T>, layers: &[FloatLayer<T>]) -> Option<[Link<T>; 2]> {
+    let [first, fork, norm, second] = model.program.operations.first_chunk()?;
+    let kinds = (first.kind, fork.kind, norm.kind, second.kind);
+    let fits =
+        matches!(kinds, (Kind::Dense(_), Kind::Fork { .. }, Kind::Normalize(_), Kind::Dense(_)))
+            && [first.activation, norm.activation] == [Activation::Linear; 2]
+            && 2 * first.inputs <= first.outputs
+            && fuses(&second.activation)
+            && layers[..2].iter().all(|layer| layer.kernel.is_some());
+    fits.then_some(())?;
+    let (both, rest) = through_norm(&model.layers[0], &model.norms[0], &model.layers[1])?;
+    let kernels = chosen::<Rows, T>();
+    let divide = kernels.norm((&rest.parameters, rest.epsilon), first.outputs, second.activation);
+    Some([
+        (kernels.pack(&both.parameters, Activation::Linear).into(), padded::<T>(both.outputs())),
+        (divide.into(), padded::<T>(second.outputs)),
+    ])
 }
 
 /// W x + b, from the weights as they lie.

@@ -1,11 +1,13 @@
-//! Taking fixed scaling and slopes into the weights, and leaving dropout out.
+//! Taking fixed scaling, slopes and norms into the weights, and leaving dropout out.
 
-use ndarray::{Array1, Array2, Axis, Zip};
+use ndarray::{Array1, Array2, Axis, Zip, concatenate};
 
+use super::FARTHEST_MEAN;
 use crate::activation::Activation;
 use crate::engine::Stage;
 use crate::float::Float;
-use crate::layer::{Layer, Standardization};
+use crate::kernel::padded;
+use crate::layer::{Layer, LayerNorm, Standardization};
 use crate::network::Network;
 
 /// The same function in fewer stages.
@@ -100,4 +102,33 @@ fn scaled_after<T: Float>(layer: &Layer<T>, scaling: &Standardization<T>) -> Opt
     both.biases -= &scaling.means().mapv(T::wide);
     both.scale_neurons(scaling.deviations().mapv(|deviation| deviation.wide().recip()));
     both.in_place_of(layer)
+}
+
+/// A `Linear` layer, a norm and a second layer, as one layer and what is left of the norm.
+///
+/// But for its division, a norm is linear. So the second layer's sums can come straight from the
+/// first's inputs, and be divided afterwards. They follow the first layer's own outputs, padded,
+/// which still give the deviation.
+pub fn through_norm<T: Float>(
+    first: &Layer<T>,
+    norm: &LayerNorm<T>,
+    second: &Layer<T>,
+) -> Option<(Layer<T>, LayerNorm<T>)> {
+    let (first, second) = (Affine::of(first), Affine::of(second));
+    // Large biases take back inputs that are far from zero, where the folded sums would lose digits.
+    (first.biases.std(0.) <= FARTHEST_MEAN).then_some(())?;
+    // The biases are the last column.
+    let mut both = first.weights;
+    both.push_column(first.biases.view()).ok()?;
+    let centred = &both - &both.mean_axis(Axis(0))?;
+    let sums = (&second.weights * &norm.gains().mapv(T::wide)).dot(&centred);
+    sums.iter().all(|&weight| weight == 0. || T::of(weight).is_normal()).then_some(())?;
+    let padding = Array2::zeros((padded::<T>(both.nrows()) - both.nrows(), both.ncols()));
+    let both = concatenate(Axis(0), &[both.view(), padding.view(), sums.view()]).ok()?.mapv(T::of);
+    let (weights, biases) = both.view().split_at(Axis(1), both.ncols() - 1);
+    let layer = Layer::from_weights(&weights, &biases.column(0), Activation::Linear).ok()?;
+
+    let biases = (second.weights.dot(&norm.biases().mapv(T::wide)) + second.biases).mapv(T::of);
+    let rest = LayerNorm::from_values(&Array1::ones(biases.len()), &biases, norm.epsilon).ok()?;
+    Some((layer, rest))
 }

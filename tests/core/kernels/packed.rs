@@ -134,6 +134,22 @@ fn norms_and_blocks_of_every_width<T: Real>() {
     }
 }
 
+/// For a single row, `pack` folds the block's first layer into the one before the block.
+fn a_block_after_a_widening_layer<T: Real>() {
+    for (width, inner) in [(10, 1), (10, 2), (21, 64), (64, 21), (64, 256), (128, 128), (300, 50)] {
+        for activation in [Linear, Relu, Tanh, Gelu] {
+            let net = Network::<T>::builder(5)
+                .layer(width, Linear)
+                .residual(|block| block.layer_norm().layer(inner, activation).layer(width, Linear))
+                .residual(|block| block.layer_norm().layer(width, Relu));
+            let net = shaken(net.seed(1).build().unwrap());
+            assert_same_outputs(&net, 3);
+            let x = [[T::zero(), T::nan(), T::zero(), T::zero(), T::zero()]];
+            assert!(net.pack().predict(&x).unwrap().iter().all(|y| y.is_nan()), "{net}");
+        }
+    }
+}
+
 fn every_activation_and_stage<T: Real>() {
     let chains = DIFFERENTIABLE.map(|activation| shaken(network(&[5, 19, 3], activation, Linear)));
     for net in of_every_stage::<T>().iter().chain(&chains) {
@@ -166,6 +182,7 @@ in_both_types!(
     every_batch_size,
     widths_that_crowd_a_cache,
     norms_and_blocks_of_every_width,
+    a_block_after_a_widening_layer,
     every_activation_and_stage,
     an_accumulator_follows_its_inputs
 );
@@ -197,6 +214,24 @@ fn scaling_is_folded_only_where_no_digits_are_lost() {
         let (net, x) = (with(mean, deviation), [[1., mean + deviation]]);
         let wanted = widen(&with(0., 1.).predict(&[[1., 1.]]).unwrap());
         assert_close("outputs", &net.pack().predict(&x).unwrap(), &wanted, 1e-6);
+    }
+}
+
+#[test]
+fn folding_through_a_norm_loses_no_more_digits_than_the_network_does() {
+    let builder = Network::<f32>::builder(4).layer(64, Linear);
+    let block = builder.residual(|block| block.layer_norm().layer(64, Relu));
+    let plain = shaken(block.seed(1).build().unwrap());
+    // Inputs far from zero, which the biases take back, and a mean that only the norm takes back.
+    for (centre, spread, mean) in [(2000., 1., 0.), (1., 1., 500.), (0., 1e-6, 0.), (0., 1e9, 0.)] {
+        let (mut net, first) = (plain.clone(), &plain.layers()[0]);
+        let biases = &first.biases() - first.weights().sum_axis(Axis(1)) * centre + mean;
+        net.set_biases(0, &biases).unwrap();
+        let x = Draw::new(3).matrix::<f32>(200, 4) * spread + centre;
+        let wanted = net.cast::<f64>().unwrap().predict(&widen(&x)).unwrap();
+        let error = |found: Array2<f32>| (widen(&found) - &wanted).pow2().sum().sqrt();
+        let (found, own) = (error(row_by_row(&net.pack(), &x)), error(net.predict(&x).unwrap()));
+        assert!(found <= 1.5 * own, "{centre}, {spread}, {mean}: {found} against {own}");
     }
 }
 

@@ -12,7 +12,7 @@ use std::array::from_fn;
 use ndarray::{ArrayView1, ArrayView2};
 
 use self::bands::{Band, Bands};
-pub use self::blocks::Chain;
+pub use self::blocks::{Chain, Link};
 use self::blocks::{Norm, Residual};
 use self::diagonals::Diagonals;
 use super::Family;
@@ -48,11 +48,11 @@ pub trait RowKernels<T> {
     /// The kernel for a layer, with an activation that is [`fused`](crate::kernel::matmul::row::fused).
     fn pack(&self, layer: &Parameters<T>, activation: Activation) -> Box<dyn RowKernel<T>>;
 
-    /// The same for a layer norm, whose weights are its gains.
+    /// The same for a layer norm and its ε. Its weights are its gains: see [`Norm`].
     fn norm(
         &self,
-        norm: &Parameters<T>,
-        epsilon: f64,
+        norm: (&Parameters<T>, f64),
+        measured: usize,
         activation: Activation,
     ) -> Box<dyn RowKernel<T>>;
 
@@ -108,14 +108,15 @@ impl<V: Vector> RowKernels<V::Scalar> for Compiled<V> {
 
     fn norm(
         &self,
-        norm: &Parameters<V::Scalar>,
-        epsilon: f64,
+        norm: (&Parameters<V::Scalar>, f64),
+        measured: usize,
         activation: Activation,
     ) -> Box<dyn RowKernel<V::Scalar>> {
-        if padded::<V::Scalar>(norm.shape.outputs).is_multiple_of(4 * V::LEN) {
-            Box::new(Norm::<V, 4>::new(self.0, norm, epsilon, activation))
+        let fills_runs = |units| padded::<V::Scalar>(units).is_multiple_of(4 * V::LEN);
+        if fills_runs(norm.0.shape.outputs) && fills_runs(measured) {
+            Box::new(Norm::<V, 4>::new(self.0, norm, measured, activation))
         } else {
-            Box::new(Norm::<V, 1>::new(self.0, norm, epsilon, activation))
+            Box::new(Norm::<V, 1>::new(self.0, norm, measured, activation))
         }
     }
 
